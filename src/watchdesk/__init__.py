@@ -1,0 +1,1 @@
+"""An unattended investment research desk. docs/architecture.md describes the floors."""

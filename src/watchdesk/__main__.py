@@ -1,0 +1,3 @@
+from watchdesk.interfaces.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""Floor 6: thin fronts on the operations of the desk."""

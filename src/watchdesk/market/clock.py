@@ -1,0 +1,53 @@
+"""The only module that reads the system time. Instants are aware datetimes, stored as epoch seconds."""
+
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, time, tzinfo
+from typing import Protocol
+
+from watchdesk.market.errors import BadInput
+
+
+class Clock(Protocol):
+    def now(self) -> datetime: ...
+
+
+class SystemClock:
+    def now(self) -> datetime:
+        return datetime.now(UTC)
+
+
+@dataclass
+class SetClock:
+    """A clock that moves only when its owner sets it: replays, workers and `--as-of`."""
+
+    instant: datetime
+
+    def now(self) -> datetime:
+        return self.instant.astimezone(UTC)
+
+
+def stamp(instant: datetime) -> int:
+    return int(instant.timestamp())
+
+
+def moment(seconds: float) -> datetime:
+    return datetime.fromtimestamp(seconds, UTC)
+
+
+def start_of(day: date, zone: tzinfo) -> datetime:
+    return datetime.combine(day, time.min, zone).astimezone(UTC)
+
+
+def end_of(day: date, zone: tzinfo) -> datetime:
+    return datetime.combine(day, time(23, 59, 59), zone).astimezone(UTC)
+
+
+def parse_instant(text: str, zone: tzinfo, *, opening: bool = False) -> datetime:
+    """Read ISO 8601. A bare date is the end of that day, or its start when it opens a range."""
+    try:
+        if len(text) <= len("2024-01-31"):
+            return (start_of if opening else end_of)(date.fromisoformat(text), zone)
+        instant = datetime.fromisoformat(text)
+        return instant.replace(tzinfo=instant.tzinfo or zone).astimezone(UTC)
+    except (ValueError, OverflowError):
+        raise BadInput(f"{text!r} is not a time. Write it as 2024-10-09 or 2024-10-09T10:30.") from None

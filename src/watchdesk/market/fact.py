@@ -1,0 +1,77 @@
+"""A figure, with where it came from."""
+
+from datetime import datetime
+
+from pydantic import BaseModel, ConfigDict
+
+CITE_OPEN, CITE_CLOSE = "⟦", "⟧"
+
+
+class Fact(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+    id: str
+    instrument: str | None
+    measure: str
+    value: float
+    unit: str  # a currency, or change, fraction, times, points, shares or count
+    period: str
+    known_at: datetime
+    source: str
+    derived_from: tuple[str, ...] = ()
+    private: bool = False
+
+    @property
+    def citation(self) -> str:
+        return f"{CITE_OPEN}{self.id}{CITE_CLOSE}"
+
+
+class FactBook:
+    """The facts of one run. Asking twice for the same figure gives the same id."""
+
+    def __init__(self) -> None:
+        self.facts: dict[str, Fact] = {}
+        self._ids: dict[tuple[object, ...], str] = {}
+
+    def add(
+        self,
+        instrument: str | None,
+        measure: str,
+        value: float,
+        unit: str,
+        *,
+        period: object,
+        known_at: datetime,
+        source: str,
+        derived_from: tuple[str, ...] = (),
+        private: bool = False,
+    ) -> Fact:
+        key = (instrument, measure, value, unit, str(period), private)
+        fact = Fact(
+            id=self._ids.get(key, f"f{len(self.facts) + 1}"),
+            instrument=instrument,
+            measure=measure,
+            value=value,
+            unit=unit,
+            period=str(period),
+            known_at=known_at,
+            source=source,
+            derived_from=derived_from,
+            private=private,
+        )
+        self._ids[key] = fact.id
+        return self.facts.setdefault(fact.id, fact)
+
+    def derive(self, measure: str, value: float, unit: str, *parents: Fact, period: object = None) -> Fact:
+        """A computed figure, about the first parent's instrument. It is private if any parent is."""
+        return self.add(
+            parents[0].instrument,
+            measure,
+            value,
+            unit,
+            period=period or parents[0].period,
+            known_at=max(parent.known_at for parent in parents),
+            source="computed",
+            derived_from=tuple(parent.id for parent in parents),
+            private=any(parent.private for parent in parents),
+        )

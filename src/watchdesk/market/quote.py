@@ -1,0 +1,39 @@
+"""Prices as the desk sees them at one instant."""
+
+from dataclasses import dataclass
+from datetime import date, datetime
+
+
+@dataclass(frozen=True)
+class Quote:
+    symbol: str
+    day: date  # the session that the price belongs to
+    at: datetime
+    price: float
+    prev_close: float | None  # ex-rights, so that a split or dividend is not a move
+    source: str
+    closed: bool = False  # the session's closing price
+    suspended: bool = False
+    volume: float | None = None
+
+    @property
+    def change(self) -> float | None:
+        return self.price / self.prev_close - 1 if self.prev_close else None
+
+
+@dataclass(frozen=True)
+class Action:
+    """An ex-rights day. Prices before it are divided by `factor`; the cause is known only from some sources."""
+
+    symbol: str
+    day: date
+    factor: float
+    split: float | None = None  # shares after, for each share before
+    dividend: float | None = None  # cash for each share before
+
+    @property
+    def share_ratio(self) -> float:
+        """How far share counts changed. With no cause on record, only a large factor is taken for a split."""
+        if self.split or self.dividend:
+            return self.split if self.split and abs(self.factor - self.split) < abs(self.factor - 1) else 1
+        return self.factor if abs(self.factor - 1) > 0.15 else 1

@@ -1,0 +1,34 @@
+"""A report is blocks of plain text that cite facts. Markdown, Telegram and prompts are views of it."""
+
+import re
+from datetime import datetime
+from typing import Literal
+
+from pydantic import BaseModel
+
+from watchdesk.market.fact import CITE_CLOSE, CITE_OPEN, Fact
+
+Language = Literal["en", "zh"]
+CITATION = re.compile(f"{CITE_OPEN}(f[0-9]+){CITE_CLOSE}")
+
+
+class Block(BaseModel):
+    kind: Literal["title", "heading", "text", "item", "row"]
+    text: str  # the cells of a row are separated by tabs
+    private: bool = False
+    detail: bool = False  # in the full report, but not in the message
+
+
+class Report(BaseModel):
+    skill: str
+    language: Language
+    timezone: str
+    as_of: datetime
+    blocks: list[Block]
+    facts: dict[str, Fact]
+
+    def public(self) -> "Report":
+        """The report without anything that tells of the owner's holdings or trades."""
+        blocks = [block for block in self.blocks if not block.private]
+        facts = {key: fact for key, fact in self.facts.items() if not fact.private}
+        return self.model_copy(update={"blocks": blocks, "facts": facts})

@@ -1,0 +1,209 @@
+"""Reading the store as of a clock. No method takes an end time, so the future cannot be asked for."""
+
+import json
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import date, datetime, timedelta
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+
+from watchdesk.market.calendar import calendar
+from watchdesk.market.clock import Clock, moment, stamp
+from watchdesk.market.instrument import INDEX_NAMES, Listing, market_of
+from watchdesk.market.quote import Action, Quote
+from watchdesk.perception.basis import BREAK_DAYS
+from watchdesk.workspace.database import Db, Row
+
+Grid = NDArray[np.float64]
+_AMONG = "symbol IN (SELECT value FROM json_each(?1))"
+
+
+@dataclass(frozen=True)
+class Bars:
+    """Finished daily bars as day-by-symbol arrays, oldest first, with NaN where there is none."""
+
+    days: list[str]
+    symbols: Sequence[str]
+    open: Grid
+    high: Grid
+    low: Grid
+    close: Grid
+    volume: Grid
+
+
+@dataclass(frozen=True)
+class NewsItem:
+    symbol: str
+    title: str
+    summary: str | None
+    url: str | None
+    publisher: str
+    kind: str
+    published_at: datetime | None  # of the story's earliest copy
+    heat: int  # copies known so far
+
+
+class View:
+    def __init__(self, db: Db, clock: Clock, live: Iterable[Quote] = ()) -> None:
+        """`live` holds quotes that are newer than the store."""
+        self._db, self._clock = db, clock
+        self._live = {quote.symbol: quote for quote in live}
+
+    @property
+    def now(self) -> datetime:
+        return self._clock.now()
+
+    def listing(self, symbol: str) -> Listing:
+        row = self._db.one(
+            "SELECT symbol, name, name_en, industry, listed, delisted, lot FROM instruments WHERE symbol = ?", symbol
+        )
+        if row is None or symbol in INDEX_NAMES:
+            return Listing(symbol, *INDEX_NAMES.get(symbol, (None, None)))
+        listing = dict(row)
+        if listing["delisted"] and listing["delisted"] > calendar(market_of(symbol)).day_of(self.now).isoformat():
+            listing["delisted"] = None
+        return Listing(**listing)
+
+    def names(self) -> list[tuple[str, str | None, str | None]]:
+        """Symbol, name and English name of everything listed."""
+        stored = self._db.conn.execute("SELECT symbol, name, name_en FROM instruments").fetchall()
+        return [*stored, *((symbol, *names) for symbol, names in INDEX_NAMES.items())]
+
+    def peers(self, symbol: str) -> list[str]:
+        rows = self._db.all("SELECT symbol FROM instruments WHERE industry = ?", self.listing(symbol).industry)
+        return [peer for (peer,) in rows if peer != symbol and market_of(peer) == market_of(symbol)]
+
+    def quotes(self, symbols: Iterable[str]) -> dict[str, Quote]:
+        """The latest known price of each symbol that has one, however old."""
+        now, found = self.now, {}
+        for symbol in symbols:
+            known = [
+                quote for quote in (self._from_bars(symbol, now), self._live.get(symbol)) if quote and quote.at <= now
+            ]
+            if known:
+                found[symbol] = max(known, key=lambda quote: (quote.day, quote.closed, quote.at))
+        return found
+
+    def _from_bars(self, symbol: str, now: datetime) -> Quote | None:
+        rows = self._db.all(
+            "SELECT * FROM bars WHERE symbol = ? AND day <= ? AND iif(open IS NULL, known_at, opened_at) <= ? "
+            "ORDER BY day DESC LIMIT 2",
+            symbol,
+            (now + timedelta(days=1)).date().isoformat(),
+            stamp(now),
+        )
+        if not rows:
+            return None
+        bar = rows[0]
+        closed = bar["known_at"] <= stamp(now)
+        return Quote(
+            symbol,
+            date.fromisoformat(bar["day"]),
+            moment(bar["known_at" if closed else "opened_at"]),
+            bar["close" if closed else "open"],
+            bar["prev_close"] or self._close_before(bar, rows[1:]),
+            bar["source"],
+            closed,
+            bool(bar["suspended"]),
+            bar["volume"] if closed else None,
+        )
+
+    def _close_before(self, bar: Row, earlier: list[Row]) -> float | None:
+        if not earlier or not calendar(market_of(bar["symbol"])).are_adjacent(earlier[0]["day"], bar["day"]):
+            return None
+        factor = self._db.value("SELECT factor FROM actions WHERE symbol = ? AND day = ?", bar["symbol"], bar["day"])
+        return float(earlier[0]["close"] / (factor or 1))
+
+    def is_st(self, symbol: str) -> bool:
+        """From dated flags alone. A day's flag is known before its open."""
+        today = calendar(market_of(symbol)).day_of(self.now)
+        sql = "SELECT st FROM bars WHERE symbol = ? AND day <= ? AND st IS NOT NULL ORDER BY day DESC LIMIT 1"
+        return bool(self._db.value(sql, symbol, today.isoformat()))
+
+    def bars(self, symbols: Sequence[str], since: date = date.min, *, adjusted: bool = True) -> Bars:
+        """Adjusted prices are on the share basis of the clock's day."""
+        rows = self._db.conn.execute(
+            f"SELECT symbol, day, basis, open, high, low, close, volume FROM bars WHERE {_AMONG} AND day >= ? "
+            "AND known_at <= ? ORDER BY symbol, day",
+            (json.dumps(list(symbols)), since.isoformat(), stamp(self.now)),
+        ).fetchall()
+        rows = _after_last_break(rows)
+        days = sorted({row[1] for row in rows})
+        row_of, column_of = ({key: index for index, key in enumerate(keys)} for keys in (days, symbols))
+        grids = np.full((5, len(days), len(symbols)), np.nan)
+        if rows:
+            cells = [row_of[row[1]] for row in rows], [column_of[row[0]] for row in rows]
+            grids[:, cells[0], cells[1]] = np.array([row[3:] for row in rows], dtype=float).T
+        for action in self.actions(symbols, since) if adjusted else ():
+            earlier, column = slice(int(np.searchsorted(days, action.day.isoformat()))), column_of[action.symbol]
+            grids[:4, earlier, column] /= action.factor
+            grids[4, earlier, column] *= action.share_ratio
+        return Bars(days, symbols, *grids)
+
+    def basis(self, symbol: str) -> list[str]:
+        """The price bases that a symbol's bars came on."""
+        rows = self._db.all(
+            "SELECT DISTINCT basis FROM bars WHERE symbol = ? AND known_at <= ?", symbol, stamp(self.now)
+        )
+        return [basis for (basis,) in rows]
+
+    def actions(self, symbols: Iterable[str], since: date = date.min) -> list[Action]:
+        rows = self._db.all(
+            f"SELECT symbol, day, factor, split, dividend FROM actions WHERE {_AMONG} AND day >= ? AND known_at <= ? "
+            "AND factor IS NOT NULL ORDER BY day",
+            json.dumps(list(symbols)),
+            since.isoformat(),
+            stamp(self.now),
+        )
+        return [Action(symbol, date.fromisoformat(day), *rest) for symbol, day, *rest in rows]
+
+    def news(self, symbols: Iterable[str], since: datetime) -> list[NewsItem]:
+        """One item for each story that was published or fetched after `since`, whether or not it is new."""
+        rows = self._db.all(
+            f"""WITH arrived AS (
+                SELECT story, symbol FROM news WHERE {_AMONG} AND known_at > ?2 AND known_at <= ?3
+                UNION SELECT story, symbol FROM news WHERE {_AMONG} AND seen_at > ?2 AND seen_at <= ?3)
+            SELECT symbol, title, summary, url, coalesce(publisher, source), kind, published_at, count(*), min(known_at)
+            FROM arrived CROSS JOIN news USING (story, symbol) WHERE known_at <= ?3
+            GROUP BY story, symbol ORDER BY min(known_at) DESC""",
+            json.dumps(list(symbols)),
+            stamp(since),
+            stamp(self.now),
+        )
+        return [NewsItem(*row[:6], moment(row[6]) if row[6] else None, row[7]) for row in rows]  # type: ignore[call-arg]
+
+    def earnings_dates(self, symbols: Iterable[str]) -> list[Row]:
+        """Symbol, period and day of each release, as last announced."""
+        return self._db.all(
+            f"SELECT symbol, period, day, source, max(known_at) AS known_at FROM earnings WHERE {_AMONG} "
+            "AND known_at <= ? GROUP BY symbol, period ORDER BY day",
+            json.dumps(list(symbols)),
+            stamp(self.now),
+        )
+
+    def fundamentals(self, symbols: Iterable[str], measures: Iterable[str]) -> list[Row]:
+        """The latest known revision of each figure, with `first_known`, oldest period first."""
+        return self._db.all(
+            f"""SELECT * FROM (
+                SELECT *, min(known_at) OVER figure AS first_known, max(known_at) OVER figure AS last_known
+                FROM fundamentals WHERE {_AMONG} AND measure IN (SELECT value FROM json_each(?)) AND known_at <= ?
+                WINDOW figure AS (PARTITION BY symbol, measure, end, start))
+            WHERE known_at = last_known ORDER BY end, start""",
+            json.dumps(list(symbols)),
+            json.dumps(list(measures)),
+            stamp(self.now),
+        )
+
+
+def _after_last_break(rows: list[tuple[str, str, str]]) -> list[tuple[str, str, str]]:
+    """Two bases that never overlapped cannot be converted, so only the later one is read."""
+    starts = {
+        after[0]: after[1]
+        for before, after in pairwise(rows)
+        if before[2] != after[2]
+        and before[0] == after[0]
+        and (date.fromisoformat(after[1]) - date.fromisoformat(before[1])).days > BREAK_DAYS
+    }
+    return [row for row in rows if row[1] >= starts.get(row[0], "")] if starts else rows

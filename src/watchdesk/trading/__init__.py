@@ -1,0 +1,1 @@
+"""Floor 2: accounts, order matching and risk rules, as pure functions on integer money."""

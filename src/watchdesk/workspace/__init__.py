@@ -1,0 +1,1 @@
+"""Floor 1: paths, settings, databases, files and staged messages."""

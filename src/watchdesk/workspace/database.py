@@ -1,0 +1,108 @@
+"""SQLite databases in WAL mode, migrated on opening."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from sqlite_utils import Database, Migrations
+
+from watchdesk.market.errors import DeskError
+from watchdesk.workspace import schema
+from watchdesk.workspace.paths import Workspace
+
+Row = sqlite3.Row
+
+
+class Db(Database):
+    """sqlite-utils, plus the few short forms that the desk uses everywhere."""
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """A transaction that waits for other writers at its start, not halfway through. It may be nested."""
+        if self.conn.in_transaction:
+            with self.atomic():
+                yield
+            return
+        self.conn.execute("BEGIN IMMEDIATE")
+        try:
+            yield
+            self.conn.commit()
+        except BaseException:
+            self.conn.rollback()
+            raise
+
+    def all(self, sql: str, *params: Any) -> list[Row]:
+        cursor = self.conn.cursor()
+        cursor.row_factory = Row
+        return cursor.execute(sql, params).fetchall()
+
+    def one(self, sql: str, *params: Any) -> Row | None:
+        return next(iter(self.all(sql, *params)), None)
+
+    def value(self, sql: str, *params: Any) -> Any:
+        row = self.one(sql, *params)
+        return row[0] if row else None
+
+    def run(self, sql: str, *params: Any) -> int:
+        """Returns the number of rows changed."""
+        return int(self.conn.execute(sql, params).rowcount)
+
+    def add(self, table: str, /, **row: Any) -> bool:
+        """Insert, unless the row's key is already there."""
+        marks = ", ".join("?" * len(row))
+        return bool(
+            self.run(f"INSERT INTO {table} ({', '.join(row)}) VALUES ({marks}) ON CONFLICT DO NOTHING", *row.values())
+        )
+
+    def change(self, table: str, row_id: str | int, /, **values: Any) -> None:
+        self.run(
+            f"UPDATE {table} SET {', '.join(f'{name} = ?' for name in values)} WHERE id = ?", *values.values(), row_id
+        )
+
+    def recall(self, key: str) -> Any:
+        return self.value("SELECT value FROM notes WHERE key = ?", key)
+
+    def note(self, key: str, value: str | float | None) -> bool:
+        """Keep a small piece of state. Returns whether it changed."""
+        if self.recall(key) == value:
+            return False
+        self.run("INSERT OR REPLACE INTO notes VALUES (?, ?)", key, value)
+        return True
+
+
+def _open(path: Path, migrations: Migrations, *, durable: bool = False) -> Db:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    connection = sqlite3.connect(path, timeout=60, isolation_level=None)
+    db = Db(connection, execute_plugins=False)
+    connection.execute("PRAGMA journal_mode = WAL")
+    connection.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
+    known = {migration.name for migration in migrations._migrations}
+    applied = {migration.name for migration in migrations.applied(db)}
+    if applied - known:
+        raise DeskError(f"{path} was written by a newer watchdesk. Upgrade watchdesk to open it.")
+    if known - applied:
+        with db.writing():
+            migrations.apply(db)
+    return db
+
+
+def open_market(workspace: Workspace, *, write: bool = False) -> Db:
+    if write and workspace.home != workspace.root:
+        raise DeskError(f"A replay only reads the store. Add data in {workspace.home}.")
+    db = _open(workspace.home / "state" / "market.db", schema.market)
+    db.run(f"PRAGMA query_only = {int(not write)}")
+    return db
+
+
+def open_desk(workspace: Workspace) -> Db:
+    return _open(workspace.state / "desk.db", schema.desk, durable=not workspace.is_replay)
+
+
+def open_runs(workspace: Workspace) -> Db:
+    return _open(workspace.state / "runs.db", schema.runs)
+
+
+def open_requests(workspace: Workspace) -> Db:
+    return _open(workspace.state / "requests.db", schema.requests)

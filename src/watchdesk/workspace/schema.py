@@ -1,0 +1,136 @@
+"""The migrations of each database. Times are epoch seconds, days are ISO dates at the exchange.
+
+Once a version is released its migrations never change: add a new function instead.
+"""
+
+from sqlite_utils import Database, Migrations
+
+market = Migrations("market")
+desk = Migrations("desk")
+runs = Migrations("runs")
+requests = Migrations("requests")
+
+_NOTES = "CREATE TABLE notes (key TEXT PRIMARY KEY, value)"
+
+
+def _execute(db: Database, *statements: str) -> None:
+    for statement in statements:
+        db.execute(statement)
+
+
+def _append_only(table: str) -> list[str]:
+    return [
+        f"CREATE TRIGGER {table}_no_{verb} BEFORE {verb} ON {table} "
+        f"BEGIN SELECT RAISE(ABORT, '{table} is append-only'); END"
+        for verb in ("update", "delete")
+    ]
+
+
+@market()
+def create_market(db: Database) -> None:
+    _execute(
+        db,
+        _NOTES,
+        """CREATE TABLE instruments (
+            symbol TEXT PRIMARY KEY, name TEXT, name_en TEXT, industry TEXT, listed TEXT, delisted TEXT, lot INTEGER,
+            source TEXT NOT NULL)""",
+        # A bar is known at `known_at`, its open at `opened_at`, and its prev_close and flags from the start of the day.
+        """CREATE TABLE bars (
+            symbol TEXT, day TEXT, opened_at INTEGER NOT NULL, known_at INTEGER NOT NULL,
+            open REAL, high REAL, low REAL, close REAL NOT NULL, prev_close REAL,
+            volume REAL, amount REAL, turnover REAL, pe REAL, pb REAL, suspended INTEGER, st INTEGER,
+            basis TEXT NOT NULL, source TEXT NOT NULL, PRIMARY KEY (symbol, day)) WITHOUT ROWID""",
+        """CREATE TABLE bar_revisions (
+            id INTEGER PRIMARY KEY, symbol TEXT, day TEXT, open REAL, high REAL, low REAL, close REAL, volume REAL,
+            basis TEXT, source TEXT)""",
+        """CREATE TRIGGER keep_revised_bar AFTER UPDATE ON bars
+            WHEN (old.open, old.high, old.low, old.close) IS NOT (new.open, new.high, new.low, new.close)
+            BEGIN INSERT INTO bar_revisions VALUES
+                (NULL, old.symbol, old.day, old.open, old.high, old.low, old.close, old.volume, old.basis, old.source);
+            END""",
+        """CREATE TABLE actions (
+            symbol TEXT, day TEXT, known_at INTEGER NOT NULL, factor REAL, split REAL, dividend REAL,
+            source TEXT NOT NULL, PRIMARY KEY (symbol, day)) WITHOUT ROWID""",
+        """CREATE TABLE news (
+            id TEXT, symbol TEXT, story TEXT NOT NULL, published_at INTEGER, known_at INTEGER NOT NULL,
+            seen_at INTEGER NOT NULL, title TEXT NOT NULL, summary TEXT, url TEXT, publisher TEXT,
+            kind TEXT NOT NULL, source TEXT NOT NULL, PRIMARY KEY (id, symbol))""",
+        "CREATE INDEX news_seen ON news (symbol, seen_at)",
+        "CREATE INDEX news_known ON news (symbol, known_at)",
+        "CREATE INDEX news_story ON news (story, symbol, known_at)",
+        """CREATE TABLE earnings (
+            symbol TEXT, period TEXT, known_at INTEGER, day TEXT NOT NULL, source TEXT NOT NULL,
+            PRIMARY KEY (symbol, period, known_at)) WITHOUT ROWID""",
+        """CREATE TABLE fundamentals (
+            symbol TEXT, measure TEXT, end TEXT, start TEXT, known_at INTEGER, value REAL NOT NULL, unit TEXT NOT NULL,
+            source TEXT NOT NULL, PRIMARY KEY (symbol, measure, end, start, known_at)) WITHOUT ROWID""",
+    )
+
+
+@desk()
+def create_desk(db: Database) -> None:
+    _execute(
+        db,
+        _NOTES,
+        """CREATE TABLE runs (
+            id TEXT PRIMARY KEY, job TEXT NOT NULL, due INTEGER NOT NULL, cause TEXT NOT NULL, markets TEXT NOT NULL,
+            payload TEXT NOT NULL, urgent INTEGER NOT NULL, status TEXT NOT NULL, attempts INTEGER NOT NULL DEFAULT 0,
+            started_at INTEGER, finished_at INTEGER, reason TEXT, report TEXT, UNIQUE (job, due, cause))""",
+        "CREATE INDEX runs_status ON runs (status)",
+        "CREATE INDEX runs_finished ON runs (job, finished_at)",
+        "CREATE TABLE staged (id TEXT PRIMARY KEY, at INTEGER NOT NULL)",
+        """CREATE TABLE alerts (
+            symbol TEXT, day TEXT, kind TEXT, level INTEGER, at INTEGER NOT NULL, price REAL, change REAL, source TEXT,
+            PRIMARY KEY (day, symbol, kind, level))""",
+        """CREATE TABLE outbox (
+            id INTEGER PRIMARY KEY, key TEXT NOT NULL UNIQUE, at INTEGER NOT NULL, kind TEXT NOT NULL,
+            text TEXT NOT NULL, attachment TEXT, subject TEXT, buttons TEXT, chat TEXT,
+            status TEXT NOT NULL DEFAULT 'waiting', attempts INTEGER NOT NULL DEFAULT 0, sent_at INTEGER,
+            address TEXT)""",
+        "CREATE INDEX outbox_status ON outbox (status)",
+        "CREATE INDEX outbox_address ON outbox (address)",
+        "CREATE TABLE updates (id TEXT PRIMARY KEY, at INTEGER NOT NULL)",
+        """CREATE TABLE proposals (
+            id TEXT PRIMARY KEY, key TEXT NOT NULL UNIQUE, at INTEGER NOT NULL, state TEXT NOT NULL,
+            body TEXT NOT NULL, reasons TEXT NOT NULL DEFAULT '[]', due INTEGER, until INTEGER)""",
+        "CREATE INDEX proposals_state ON proposals (state)",
+        """CREATE TABLE confirmations (
+            subject TEXT PRIMARY KEY, at INTEGER NOT NULL, person TEXT NOT NULL, via TEXT NOT NULL,
+            digest TEXT NOT NULL)""",
+        """CREATE TABLE audit (
+            id INTEGER PRIMARY KEY, subject TEXT NOT NULL, at INTEGER NOT NULL, event TEXT NOT NULL,
+            state TEXT NOT NULL, detail TEXT NOT NULL)""",
+        "CREATE INDEX audit_subject ON audit (subject)",
+        """CREATE TABLE ledger (
+            id INTEGER PRIMARY KEY, key TEXT NOT NULL UNIQUE, account TEXT NOT NULL, at INTEGER NOT NULL,
+            day TEXT NOT NULL, kind TEXT NOT NULL, symbol TEXT, shares INTEGER NOT NULL, price INTEGER NOT NULL,
+            fees INTEGER NOT NULL, cash INTEGER NOT NULL, cost INTEGER NOT NULL, currency TEXT NOT NULL,
+            stop INTEGER NOT NULL)""",
+        """CREATE TABLE posts (
+            id TEXT PRIMARY KEY, key TEXT NOT NULL UNIQUE, at INTEGER NOT NULL, state TEXT NOT NULL,
+            text TEXT NOT NULL, chat TEXT)""",
+        *_append_only("confirmations"),
+        *_append_only("audit"),
+        *_append_only("ledger"),
+    )
+
+
+@runs()
+def create_runs(db: Database) -> None:
+    _execute(
+        db,
+        """CREATE TABLE steps (
+            id INTEGER PRIMARY KEY, run TEXT NOT NULL, at INTEGER NOT NULL, kind TEXT NOT NULL, detail TEXT NOT NULL,
+            tokens_in INTEGER, tokens_out INTEGER, usd REAL)""",
+        "CREATE INDEX steps_run ON steps (run)",
+        "CREATE INDEX steps_at ON steps (at)",
+        """CREATE TABLE reports (
+            run TEXT PRIMARY KEY, skill TEXT NOT NULL, role TEXT NOT NULL, known_at INTEGER NOT NULL,
+            path TEXT NOT NULL, body TEXT NOT NULL)""",
+        "CREATE INDEX reports_known ON reports (known_at)",
+    )
+
+
+@requests()
+def create_requests(db: Database) -> None:
+    db.execute("CREATE TABLE requests (id TEXT PRIMARY KEY, at INTEGER NOT NULL, body TEXT NOT NULL, answer TEXT)")

@@ -1,0 +1,61 @@
+"""Staged messages: how agents hand work on. A job subscribes to a message's type with `when:`."""
+
+import hashlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from pydantic import AwareDatetime, BaseModel, Field, ValidationError
+
+from watchdesk.market.errors import BadInput
+from watchdesk.workspace.files import write_atomically
+from watchdesk.workspace.paths import Workspace
+
+MAX_BYTES = 5_000_000
+FOLDERS = ("events", "proposals", "posts", "data")
+_FOLDER_OF = {"proposal": "proposals", "post": "posts", "data": "data"}
+
+
+class Staged(BaseModel):
+    sender: str
+    receiver: str
+    type: str = Field(pattern=r"^[\w-]+$")
+    payload: dict[str, Any]
+    timestamp: AwareDatetime
+
+    @property
+    def id(self) -> str:
+        return digest(self.model_dump_json())
+
+
+def digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+
+def stage(workspace: Workspace, message: Staged, key: str | None = None) -> Path:
+    """A message staged again under the same key replaces the first."""
+    path = workspace.staging / _FOLDER_OF.get(message.type, "events") / f"{message.type}-{key or message.id}.json"
+    write_atomically(path, message.model_dump_json(indent=1))
+    return path
+
+
+def folders(workspace: Workspace) -> list[Path]:
+    return [workspace.staging, *(workspace.staging / name for name in FOLDERS)]
+
+
+def staged_files(workspace: Workspace) -> Iterator[Path]:
+    return (path for folder in folders(workspace) for path in sorted(folder.glob("*.json")))
+
+
+def read_staged(path: Path) -> Staged:
+    if path.stat().st_size > MAX_BYTES:
+        raise BadInput(f"{path.name} is larger than {MAX_BYTES:,} bytes.")
+    try:
+        return Staged.model_validate_json(path.read_bytes())
+    except ValidationError as error:
+        raise BadInput(f"{path.name} is not a staged message: {first_problem(error)}") from None
+
+
+def first_problem(error: ValidationError) -> str:
+    first = error.errors()[0]
+    return f"{'.'.join(map(str, first['loc']))}: {first['msg'].removeprefix('Value error, ')}".lstrip(": ")

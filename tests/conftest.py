@@ -1,0 +1,27 @@
+import os
+import runpy
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+settings.load_profile("seeded")
+
+GUARD = Path(__file__).parent / "guard"
+runpy.run_path(str(GUARD / "sitecustomize.py"))
+os.environ["PYTHONPATH"] = str(GUARD)
+for name in list(os.environ):
+    if name.upper().endswith(("_API_KEY", "_TOKEN", "_PROXY")) or name.startswith(
+        ("WATCHDESK_", "ANTHROPIC_", "OPENAI_")
+    ):
+        del os.environ[name]
+
+SHARED = Path(__file__).resolve().parents[2] / "shared"
+
+
+@pytest.fixture(scope="session")
+def shared():
+    if not SHARED.is_dir():
+        pytest.skip("needs the shared test data beside the repository")
+    return SHARED
