@@ -7,7 +7,7 @@ import pandas as pd
 from watchdesk.market.errors import BadInput
 
 PRICES = ["open", "high", "low", "close", "prev_close"]
-RANK = {"adjusted": 0, "split": 1, "unstated": 2, "traded": 3}
+RANK = {"back": -1, "adjusted": 0, "split": 1, "unstated": 2, "traded": 3}
 BREAK_DAYS = 30  # the view does not read across a longer gap between two bases
 SAME_PRICE = 0.002
 _PLAUSIBLE_JOIN = (0.7, 1.4)

@@ -4,9 +4,11 @@ import numpy as np
 import pandas as pd
 
 from watchdesk.market.calendar import calendar
-from watchdesk.market.instrument import market_of
+from watchdesk.market.instrument import market_of, parse
+from watchdesk.perception.frames import DIVIDENDS_REMOVED
 
-_ROUNDING = 2e-4  # a previous close worked out from a rounded percentage is only this exact
+ROUNDING = 1e-4  # a previous close worked out from a rounded percentage is only this exact
+_PLAIN_SPLIT = np.log(1.4)
 
 
 def derive(bars: pd.DataFrame, causes: pd.DataFrame) -> pd.DataFrame:
@@ -14,31 +16,42 @@ def derive(bars: pd.DataFrame, causes: pd.DataFrame) -> pd.DataFrame:
 
     A bar's own ex-rights previous close decides. Without one, or across missing days, known splits and dividends do.
     """
-    before = bars["close"].shift().where(bars["symbol"] == bars["symbol"].shift())
-    factor = before / bars["prev_close"]
-    differs = ((factor - 1).abs() > _ROUNDING) & ((before - bars["prev_close"]).abs() > 5e-4)
-    jumps = bars.loc[differs, ["symbol", "day"]].assign(factor=factor[differs])
-    earlier_days = bars["day"].shift()[differs]
-    adjacent = [is_next_session(*row) for row in zip(jumps["symbol"], earlier_days, jumps["day"], strict=True)]
-    jumps = jumps[np.array(adjacent, dtype=bool)]
-    if causes.empty:
-        return jumps
-
-    explained = bars.assign(before=before, earlier=bars["day"].shift()).merge(causes, on=["symbol", "day"])
-    explained = explained[explained["before"].notna() & (explained["basis"] != "adjusted")]
-    rows = zip(explained["symbol"], explained["earlier"], explained["day"], strict=True)
-    explained = explained[
-        explained["prev_close"].isna() | ~np.array([is_next_session(*row) for row in rows], dtype=bool)
-    ]
-    split, move = explained["split"].fillna(1), explained["close"] / explained["before"]
-    # Many sources take splits out without saying so: count one only if the prices show it.
-    shown = (explained["basis"] == "traded") | (np.abs(np.log(move * split)) < np.abs(np.log(move)))
-    paid = (explained["dividend"].fillna(0) / explained["before"]).clip(upper=0.99)
-    caused = explained[["symbol", "day"]].assign(
-        factor=split.where(shown & (explained["basis"] != "split"), 1) / (1 - paid)
+    follows = bars["symbol"] == bars["symbol"].shift()
+    bars = bars[["symbol", "day", "close", "prev_close", "basis"]].assign(
+        before=bars["close"].shift().where(follows), earlier=bars["day"].shift().where(follows)
     )
-    return pd.concat([jumps, caused[caused["factor"] != 1]])
+    # Adjusted prices are rounded after adjusting, so two of them may differ by a cent.
+    rounding = np.maximum(bars["before"] * ROUNDING, np.where(bars["basis"].isin(DIVIDENDS_REMOVED), 0.011, 5e-4))
+    jumps = bars[(bars["before"] - bars["prev_close"]).abs() > rounding]
+    has_shares = np.array([parse(symbol).kind != "index" for symbol in jumps["symbol"]], dtype=bool)
+    jumps = jumps[has_shares & are_adjacent(jumps["symbol"], jumps["earlier"], jumps["day"])]
+    found = jumps[["symbol", "day"]].assign(factor=jumps["before"] / jumps["prev_close"])
+    bars = bars[bars["symbol"].isin(causes["symbol"].unique())]
+    return pd.concat([found, _caused(bars, causes)]) if len(bars) else found
 
 
-def is_next_session(symbol: str, earlier: str, later: str) -> bool:
-    return calendar(market_of(symbol)).are_adjacent(earlier, later)
+def _caused(bars: pd.DataFrame, causes: pd.DataFrame) -> pd.DataFrame:
+    left, right = (
+        rows.assign(at=pd.to_datetime(rows["day"], format="ISO8601")).sort_values("at") for rows in (causes, bars)
+    )
+    rows = pd.merge_asof(left, right, on="at", by="symbol", direction="forward", suffixes=("", "_of_bar"))
+    rows = rows[rows["before"].notna()]
+    rows = rows[rows["prev_close"].isna() | ~are_adjacent(rows["symbol"], rows["earlier"], rows["day_of_bar"])]
+    size, move = np.log(rows["split"].fillna(1)), np.log(rows["close"] / rows["before"])
+    # Sources take splits out without saying so, and the reverse: count one only if the prices show it.
+    shown = (np.abs(move + size) < np.abs(move)) & ((rows["basis"] == "unstated") | (np.abs(size) > _PLAIN_SPLIT))
+    split = rows["split"].where(shown | (rows["basis"] == "traded")).fillna(1)
+    paid = (rows["dividend"] / rows["before"]).where(~rows["basis"].isin(DIVIDENDS_REMOVED))
+    # A dividend above the price is on another share basis.
+    caused = rows[["symbol", "day"]].assign(factor=split / (1 - paid.where(paid < 1).fillna(0)))
+    return caused[caused["factor"] != 1]
+
+
+def are_adjacent(symbols: pd.Series, earlier: pd.Series, later: pd.Series) -> pd.Series:
+    """Whether no session lies between each pair of ISO days. False where a day is missing."""
+    codes, distinct = pd.factorize(symbols)
+    markets = pd.array([market_of(symbol) for symbol in distinct], dtype="str").take(codes)
+    pairs = pd.DataFrame({"earlier": earlier, "later": later}, symbols.index).assign(market=markets).dropna()
+    groups = pairs.groupby(["market", "earlier", "later"], sort=False).ngroup().to_numpy()
+    answers = [calendar(market).are_adjacent(*days) for *days, market in pairs.drop_duplicates().to_numpy()]
+    return pd.Series(np.array(answers, dtype=bool)[groups], pairs.index).reindex(symbols.index, fill_value=False)

@@ -9,8 +9,10 @@ from typing import Literal
 
 import pandas as pd
 
-# "split" is adjusted for splits alone; "adjusted" for dividends too; "unstated" is a source that does not say.
-Basis = Literal["traded", "unstated", "split", "adjusted"]
+# "split" is adjusted for splits alone and "adjusted" for dividends too, both to the day of the download. "back" is
+# adjusted to the day of listing (后复权), so its recent prices are far from traded ones. "unstated" does not say.
+Basis = Literal["traded", "unstated", "split", "adjusted", "back"]
+DIVIDENDS_REMOVED = ("adjusted", "back")
 
 
 @dataclass(frozen=True)
@@ -49,3 +51,4 @@ class Batch:
     kind: str  # a key of LAYOUTS
     rows: pd.DataFrame
     source: str
+    notes: tuple[str, ...] = ()  # for the user: rows left out, and anything inferred

@@ -1,0 +1,107 @@
+"""Daily bars."""
+
+import numpy as np
+import pandas as pd
+
+from watchdesk.market.instrument import parse
+from watchdesk.perception.frames import Batch
+from watchdesk.perception.importing import cells, columns
+from watchdesk.perception.importing.actions import actions_in
+from watchdesk.perception.importing.previous import previous_closes
+from watchdesk.perception.importing.sheet import Sheet
+from watchdesk.perception.importing.symbols import check_index_codes, symbols_of
+from watchdesk.perception.importing.units import in_shares_and_currency
+
+_KEY = ["symbol", "day"]
+_PRICES = ("open", "high", "low", "close", "prev_close", "adj_close")
+_ADJUSTFLAG = ("back", "adjusted", "traded")  # baostock's 1, 2 and 3
+_STRAY = {"close": 1.2, "open": 2}  # real files stray outside the day's range; this far out, a cell is wrong
+
+
+def read_bars(sheet: Sheet) -> list[Batch]:
+    only_adjusted = "close" not in sheet.columns
+    close = "adj_close" if only_adjusted else "close"
+    sheet.leave_out_remarks(~(cells.numbers(sheet.raw(close), sheet.decimal_mark).abs() < np.inf))
+    sheet.check_widths()
+    symbols = symbols_of(sheet)
+    keys = pd.DataFrame({"symbol": symbols, "day": sheet.days(str(sheet.day_field), symbols)})
+    rows = keys.assign(**_figures(sheet), basis=_basis(sheet, only_adjusted))
+    if only_adjusted:
+        rows = rows.assign(**dict.fromkeys(_PRICES, np.nan)).assign(close=rows["adj_close"])
+    actions = actions_in(sheet, keys)
+    _check_ranges(sheet, rows)
+    sheet.check()
+    _refuse_intraday(sheet, keys)
+    sheet.leave_out(rows["close"].isna(), "no close")
+    rows = sheet.without_repeats(rows.loc[sheet.cells.index], _KEY).sort_values(_KEY)
+    _refuse_weekly(sheet, rows)
+    check_index_codes(sheet, rows)
+    rows = _complete(sheet, rows)
+    actions = sheet.without_repeats(actions.drop_duplicates(), _KEY)
+    return [sheet.batch("bars", rows), *([sheet.batch("actions", actions)] if len(actions) else [])]
+
+
+def _figures(sheet: Sheet) -> dict[str, pd.Series]:
+    return {
+        **{name: sheet.numbers(name).where(lambda price: price > 0) for name in _PRICES},
+        **{name: sheet.numbers(name) for name in ("volume", "amount")},
+        **{name: sheet.numbers(name, signed=True) for name in ("pe", "pb")},
+        "change": sheet.numbers("change", percent=True, signed=True),
+        "turnover": sheet.numbers("turnover", percent=True) / 100,
+        "suspended": 1 - sheet.flags("trading") if "trading" in sheet.columns else sheet.flags("suspended"),
+        "st": sheet.flags("st"),
+    }
+
+
+def _basis(sheet: Sheet, only_adjusted: bool) -> pd.Series | str:
+    if sheet.hints.basis or only_adjusted:
+        return sheet.hints.basis or "adjusted"
+    (stated,) = columns.rule("bases", sheet.description) or ["unstated"]
+    if "adjustflag" not in sheet.columns:
+        return str(stated)
+    flags = sheet.numbers("adjustflag")
+    sheet.fault(flags.notna() & ~flags.isin([1, 2, 3]), "is not 1, 2 or 3", "adjustflag")
+    return pd.Series(pd.array([stated, *_ADJUSTFLAG]).take(flags.fillna(0).clip(0, 3).to_numpy(int)), flags.index)
+
+
+def _check_ranges(sheet: Sheet, rows: pd.DataFrame) -> None:
+    sheet.fault(rows["low"] > rows["high"] * 1.02, "is below the low", "high")
+    for name, limit in _STRAY.items():
+        outside = (rows[name] > rows["high"] * limit) | (rows[name] < rows["low"] / limit)
+        sheet.fault(outside, "is far outside the day's low and high", name)
+
+
+def _refuse_intraday(sheet: Sheet, keys: pd.DataFrame) -> None:
+    repeated = keys[keys.duplicated(keep=False)]
+    for field in {"day", "time"} & set(sheet.columns) if len(repeated) > len(keys) / 2 else ():
+        if len(repeated.assign(at=sheet.text(field)).drop_duplicates()) > len(repeated.drop_duplicates()):
+            raise sheet.error("it has several times on one day, so it holds minute or hourly bars, not daily bars.")
+
+
+def _refuse_weekly(sheet: Sheet, rows: pd.DataFrame) -> None:
+    """A week's bar dated on its Monday would show Friday's close four days early."""
+    sample = rows[:5000]
+    gaps = pd.to_datetime(sample["day"]).groupby(sample["symbol"]).diff().dt.days.dropna()
+    if len(gaps) >= 6 and (gaps >= 5).mean() > 0.8:
+        raise sheet.error(f"its dates are about {gaps.median():.0f} days apart, so it does not hold daily bars.")
+
+
+def _complete(sheet: Sheet, rows: pd.DataFrame) -> pd.DataFrame:
+    """Adds what follows from the rows as a series. They are sorted by symbol and day."""
+    codes, distinct = pd.factorize(rows["symbol"])
+    instruments = [parse(symbol) for symbol in distinct]
+    is_index = np.array([one.kind == "index" for one in instruments])[codes]
+    is_mainland = np.array([one.market == "CN" for one in instruments])[codes]
+    prev_close = previous_closes(sheet, rows)
+    basis = rows["basis"]
+    if "adj_close" in sheet.columns and not sheet.hints.basis:
+        # Outside Yahoo, Close beside Adj Close may be as traded, and then it jumps at a split.
+        jump = (rows["close"].groupby(codes).shift() / prev_close).fillna(1)
+        basis = basis.mask((basis == "split") & (~jump.between(0.7, 1.4)).groupby(codes).transform("any"), "unstated")
+    if "volume" in sheet.columns:
+        idle = is_mainland & ~is_index & ~(rows["volume"] > 0) & (rows["high"] == rows["low"])
+        rows = rows.assign(suspended=rows["suspended"].fillna(idle.astype(float).where(is_mainland)))
+    rows = in_shares_and_currency(sheet, rows, is_mainland, is_index)
+    return rows.assign(prev_close=prev_close, basis=basis.mask(is_index, "traded")).drop(
+        columns=["adj_close", "change"]
+    )

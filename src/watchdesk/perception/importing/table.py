@@ -1,0 +1,168 @@
+"""From a file to a table of cells that remember their lines. It knows nothing of what the columns mean."""
+
+import csv
+import gzip
+import io
+import re
+import zlib
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from pyarrow import csv as arrow_csv
+from pyarrow import parquet
+
+from watchdesk.market.errors import BadInput
+from watchdesk.workspace.text import decode
+
+MAX_BYTES, MAX_ROWS, MAX_CELLS = 500_000_000, 5_000_000, 100_000_000
+_SEPARATORS = "\t,;| "
+_TOP_LINES = 50  # the header is among these
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    header: list[str]
+    cells: pd.DataFrame  # text by column position, "" where empty; Parquet's floats stay floats
+    places: pd.DataFrame  # for each row of `cells`: its `line`, and `surplus`, above 0 if too long and below if short
+    title: str = ""
+    separator: str | None = None  # None for Parquet, which has rows and not lines
+
+
+def read_table(path: Path, is_name: Callable[[str], bool]) -> Table:
+    """The header is the line in which `is_name` accepts the most cells."""
+    try:
+        content = _content(path)
+        if content.startswith(b"PAR1"):
+            return _from_parquet(content, path.name)
+        if content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+            raise BadInput(f"{path.name} is a workbook or an archive. Save its table as CSV.")
+        return _from_text(decode(content, path.name), path.name, is_name)
+    except (OSError, EOFError, zlib.error, csv.Error, pa.ArrowException) as error:
+        raise BadInput(f"{path} cannot be read: {getattr(error, 'strerror', None) or error}") from None
+
+
+def _content(path: Path) -> bytes:
+    _check_size(path.name, size=path.stat().st_size)
+    with path.open("rb") as file:
+        content = (gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == b"\x1f\x8b" else file).read(MAX_BYTES + 1)
+    _check_size(path.name, size=len(content))
+    return content
+
+
+def _check_size(name: str, *, size: int = 0, rows: int = 0, width: int = 0) -> None:
+    if size > MAX_BYTES or rows > MAX_ROWS or rows * width > MAX_CELLS:
+        raise BadInput(
+            f"{name} is over the limit of {MAX_BYTES // 10**6} MB unpacked, {MAX_ROWS:,} rows or {MAX_CELLS:,} cells. "
+            "Split it into smaller files."
+        )
+
+
+def _from_parquet(content: bytes, name: str) -> Table:
+    file = parquet.ParquetFile(pa.BufferReader(content))
+    about = file.metadata
+    size = sum(about.row_group(group).total_byte_size for group in range(about.num_row_groups))
+    _check_size(name, size=size, rows=about.num_rows, width=about.num_columns)
+    flat = file.read([field.name for field in file.schema_arrow if not pa.types.is_nested(field.type)])
+    # Through text, a 32-bit 10.1 stays 10.1.
+    kept = [each if each.type == pa.float64() else each.cast(pa.string()).fill_null("") for each in flat.columns]
+    cells = pd.DataFrame(dict(enumerate(column.to_pandas() for column in kept)))
+    return Table(name, flat.column_names, cells, pd.DataFrame({"line": cells.index + 1, "surplus": 0}))
+
+
+def _split(line: str, separator: str) -> list[str]:
+    return [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])]
+
+
+def _from_text(text: str, name: str, is_name: Callable[[str], bool]) -> Table:
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    top = text[:1_000_000].split("\n", _TOP_LINES)[:_TOP_LINES]
+    splits = [(at, mark, _split(line[:100_000], mark)) for mark in _SEPARATORS for at, line in enumerate(top)]
+    # A space separates only where nothing else does.
+    scores = [len(set(filter(is_name, cells))) / (1000 if mark == " " else 1) for _, mark, cells in splits]
+    at, separator, header = max(zip(scores, splits, strict=True), key=lambda each: each[0] * (len(each[1][2]) > 1))[1]
+    if len(header) < 2 or not any(map(is_name, header)):
+        cause = "has no header with known column names, such as date, close, symbol or name"
+        raise BadInput(f"{name} {cause if text.strip() else 'is empty'}.")
+    while not header[-1]:
+        header.pop()
+    header, tickers, start = _stacked_header(top, at, separator, header)
+    below = "\n".join(top[start:])
+    if separator not in below:  # 通达信 puts tabs in the header and commas in the rows
+        separator = max(_SEPARATORS[:-1], key=below.count)
+    body = text[sum(len(line) + 1 for line in top[:start]) :]
+    # Rows that all end in a separator are even, and so take the fast path.
+    width = len(header) + (len(_split(body[:100_000].partition("\n")[0], separator)) > len(header))
+    _check_size(name, rows=body.count("\n"), width=width)
+    cells, places = _parse(body, separator, width, start)
+    if width > len(header):
+        overflows = cells.pop(width - 1).str.strip() != ""
+        places["surplus"] = (places["surplus"] + 1).clip(upper=0).mask(overflows | (places["surplus"] > 0), 1)
+    if body.count('"') % 2 and (open_quotes := places["line"][places["spans"] > 0]).size:
+        raise BadInput(f"{name}, line {open_quotes.iloc[0]}: a quotation mark here or below is never closed.")
+    table = Table(name, header, cells, places, "\n".join(top[:at]), separator)
+    return _by_ticker(table, tickers) if tickers else table
+
+
+def _stacked_header(top: list[str], at: int, separator: str, header: list[str]) -> tuple[list[str], list[str], int]:
+    """The header, the ticker over each column, and where the rows start: pandas writes two-level columns so."""
+    above, below, last = (_split(line, separator) for line in (["", *top][at], *[*top, "", ""][at + 1 : at + 3]))
+    if above[:1] == ["Ticker"] and len(above) >= len(header):
+        tickers, start, last = above, at + 1, below
+    elif below[:1] and below[0].lower() in ("", "ticker") and re.fullmatch(r"(\S*[A-Z]\S* )+", _names(below, header)):
+        tickers, start = below, at + 2
+    else:
+        return header, [], at + 1
+    if last and last[0].isalpha() and not any(last[1:]):
+        return [last[0], *header[1:]], tickers[: len(header)], start + 1
+    return header, tickers[: len(header)], start
+
+
+def _names(row: list[str], header: list[str]) -> str:
+    return "".join(f"{cell} " for cell in [*row, *[""] * len(header)][1 : len(header)])
+
+
+def _by_ticker(table: Table, tickers: list[str]) -> Table:
+    """One row for each line and ticker."""
+    names = list(dict.fromkeys(table.header[1:]))
+    parts: dict[str, dict[int, object]] = {}
+    for position, ticker in enumerate(tickers[1:], 1):
+        part = parts.setdefault(ticker, {0: table.cells[0], len(names) + 1: ticker})
+        part[names.index(table.header[position]) + 1] = table.cells[position]
+    cells = pd.concat(map(pd.DataFrame, parts.values()), ignore_index=True).fillna("").sort_index(axis="columns")
+    places = pd.concat([table.places] * len(parts), ignore_index=True)
+    is_empty = (cells.iloc[:, :-1] == "").all(axis="columns")
+    return replace(table, header=[table.header[0], *names, "ticker row"], cells=cells[~is_empty], places=places)
+
+
+def _parse(body: str, separator: str, width: int, lines_above: int) -> tuple[pd.DataFrame, pd.DataFrame]:
+    ragged: dict[int, list[str]] = {}
+
+    def set_aside(row: arrow_csv.InvalidRow) -> str:
+        ragged[row.number - 1] = _split(row.text, separator)
+        return "skip"
+
+    names = list(map(str, range(width)))
+    content = (body if body.endswith("\n") else f"{body}\n").encode()
+    even = arrow_csv.read_csv(
+        io.BytesIO(content),
+        arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=len(content) + 1),
+        arrow_csv.ParseOptions(delimiter=separator, ignore_empty_lines=False, invalid_row_handler=set_aside),
+        arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+    )
+    cells: pd.DataFrame = even.to_pandas().set_axis(range(width), axis="columns")
+    surplus = np.zeros(len(cells) + len(ragged), dtype=int)
+    if ragged:
+        surplus[list(ragged)] = [any(row[width:]) or min(len(row) - width, 0) for row in ragged.values()]
+        padded = pd.DataFrame([(row + [""] * width)[:width] for row in ragged.values()], index=list(ragged))
+        cells = pd.concat([cells.set_axis(np.delete(np.arange(len(surplus)), list(ragged))), padded]).sort_index()
+    spans = np.zeros_like(surplus)
+    if content.count(b"\n") > len(cells):
+        spans = sum((cells[position].str.count("\n").to_numpy() for position in cells), spans)
+    lines = lines_above + 1 + np.arange(len(cells)) + spans.cumsum() - spans
+    return cells, pd.DataFrame({"line": lines, "surplus": surplus, "spans": spans})
