@@ -1,0 +1,3 @@
+# Where the collector gets its data. docs/data.md describes each kind.
+connectors:
+  files: {folder: inbox}

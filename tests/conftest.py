@@ -3,7 +3,9 @@ import runpy
 from pathlib import Path
 
 import pytest
+from harness import Bench
 from hypothesis import settings
+from servers import ModelServer, TelegramServer
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
@@ -25,3 +27,20 @@ def shared():
     if not SHARED.is_dir():
         pytest.skip("needs the shared test data beside the repository")
     return SHARED
+
+
+@pytest.fixture
+def bench(tmp_path):
+    return Bench(tmp_path / "desk")
+
+
+@pytest.fixture
+def telegram():
+    with TelegramServer() as server:
+        yield server
+
+
+@pytest.fixture
+def model():
+    with ModelServer() as server:
+        yield server

@@ -12,7 +12,6 @@ from pathlib import Path
 from zoneinfo import ZoneInfo
 
 from watchdesk.market.clock import moment
-from watchdesk.market.errors import DeskError
 from watchdesk.market.instrument import Market
 
 ZONES: dict[Market, ZoneInfo] = {
@@ -24,11 +23,6 @@ _EXCHANGE = {"CN": "XSHG", "HK": "XHKG", "US": "XNYS"}
 _USUAL_CLOSE = {"CN": time(15), "HK": time(16), "US": time(16)}
 _FIRST_DAY, _LAST_DAY = date(2000, 1, 1), date(2040, 12, 31)
 _cache_folder: Path | None = None
-
-
-class CalendarEnded(DeskError):
-    def __init__(self, market: Market, end: date) -> None:
-        super().__init__(f"The {market} calendar is unknown after {end}. Run: pip install -U exchange-calendars")
 
 
 @dataclass(frozen=True)
@@ -85,6 +79,11 @@ class Calendar:
         latest = self.last_opened(instant)
         return latest if latest.close <= instant else self.before(latest.day)
 
+    def is_current(self, day: date, instant: datetime) -> bool:
+        """Whether a price from `day` is as new as the last finished session. Past the calendar's end, only today is."""
+        today = self.day_of(instant)
+        return day >= (self.last_closed(instant).day if today <= self.end else today)
+
     def is_open(self, instant: datetime) -> bool:
         return any(start <= instant < stop for start, stop in self.last_opened(instant).spans)
 
@@ -97,7 +96,7 @@ class Calendar:
                     if start + duration <= stop:
                         return start + duration
                     duration -= stop - start
-        raise CalendarEnded(self.market, self.end)
+        return instant  # past the end of the calendar, where nothing trades and so every wait lapses
 
 
 def cache_in(folder: Path) -> None:

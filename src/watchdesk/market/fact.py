@@ -14,15 +14,15 @@ class Fact(BaseModel):
     instrument: str | None
     measure: str
     value: float
-    unit: str  # a currency, or change, fraction, times, points, shares or count
+    unit: str  # CNY, CNY/share and the like, or change, fraction, times, points, shares or count
     period: str
     known_at: datetime
     source: str
     derived_from: tuple[str, ...] = ()
     private: bool = False
 
-    @property
-    def citation(self) -> str:
+    def __str__(self) -> str:
+        """A citation, which each view of a report replaces with the value."""
         return f"{CITE_OPEN}{self.id}{CITE_CLOSE}"
 
 
@@ -75,3 +75,8 @@ class FactBook:
             derived_from=tuple(parent.id for parent in parents),
             private=any(parent.private for parent in parents),
         )
+
+    def adopt(self, fact: Fact, others: dict[str, Fact]) -> Fact:
+        """Take in a fact from another run, with those among `others` that it was derived from."""
+        parents = tuple(self.adopt(others[key], others).id for key in fact.derived_from)
+        return self.add(**fact.model_dump(exclude={"id", "derived_from"}), derived_from=parents)

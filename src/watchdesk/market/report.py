@@ -13,7 +13,7 @@ CITATION = re.compile(f"{CITE_OPEN}(f[0-9]+){CITE_CLOSE}")
 
 
 class Block(BaseModel):
-    kind: Literal["title", "heading", "text", "item", "row"]
+    kind: Literal["title", "heading", "text", "item", "row", "note"]  # a note is about the report itself
     text: str  # the cells of a row are separated by tabs
     private: bool = False
     detail: bool = False  # in the full report, but not in the message

@@ -9,14 +9,18 @@ from watchdesk.market.instrument import parse
 from watchdesk.market.report import Language
 from watchdesk.perception.view import View
 
-_LEGAL_FORM = re.compile(r"[\s,]+(co|ltd|limited|inc|incorporated|corp|corporation|company|plc)\b\.?,?", re.IGNORECASE)
+_LEGAL_FORM = re.compile(
+    r"[\s,.]+(co|ltd|limited|inc|incorporated|corp|corporation|company|plc)\b\.?|\s*\([^)]*\)", re.IGNORECASE
+)
 _STATUS_MARK = re.compile(r"^(S?\*?ST|XD|XR|DR)(?=[^\x00-\x7f])")
 _LONGEST_ENGLISH_NAME = 28
 
 
 def short_name(name: str) -> str:
     """Without its legal form, or a mark that held only on the day the list was made."""
-    return _STATUS_MARK.sub("", _LEGAL_FORM.sub("", unicodedata.normalize("NFKC", name))).strip(" ,.")
+    return _STATUS_MARK.sub("", _LEGAL_FORM.sub("", unicodedata.normalize("NFKC", name).replace(".L", ". L"))).strip(
+        " ,."
+    )
 
 
 def display_name(view: View, symbol: str, language: Language) -> str | None:
@@ -24,7 +28,9 @@ def display_name(view: View, symbol: str, language: Language) -> str | None:
     local, english = (short_name(name) if name else None for name in (listing.name, listing.name_en))
     if language == "en" and english:
         words = english.split()
-        while len(words) > 2 and len(" ".join(words)) > _LONGEST_ENGLISH_NAME:
+        while len(words) > 2 and (
+            len(" ".join(words)) > _LONGEST_ENGLISH_NAME or words[-1].lower() in ("of", "and", "&")
+        ):
             words.pop()
         return " ".join(words)
     name = local or english

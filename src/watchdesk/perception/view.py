@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -142,12 +143,22 @@ class View:
             grids[4, earlier, column] *= action.share_ratio
         return Bars(days, symbols, *grids)
 
-    def basis(self, symbol: str) -> list[str]:
-        """The price bases that a symbol's bars came on."""
-        rows = self._db.all(
-            "SELECT DISTINCT basis FROM bars WHERE symbol = ? AND known_at <= ?", symbol, stamp(self.now)
+    def coverage(self) -> list[dict[str, Any]]:
+        """How much of each kind of data is known."""
+        kinds = (
+            ("'bars (' || basis || ')'", "bars", "day", "GROUP BY basis"),
+            ("'ex-rights days'", "actions", "day", ""),
+            ("'news'", "news", "date(known_at, 'unixepoch')", ""),
+            ("'earnings dates'", "earnings", "day", ""),
+            ("'fundamentals'", "fundamentals", "end", ""),
         )
-        return [basis for (basis,) in rows]
+        queries = [
+            f"SELECT {kind} AS kind, count(*) AS rows, count(DISTINCT symbol) AS symbols, min({day}) AS first, "
+            f"max({day}) AS last FROM {table} WHERE known_at <= ?1 {grouping}"
+            for kind, table, day, grouping in kinds
+        ]
+        sql = " UNION ALL ".join([*queries, "SELECT 'names', count(*), count(*), NULL, NULL FROM instruments"])
+        return [dict(row) for row in self._db.all(sql, stamp(self.now)) if row["rows"]]
 
     def actions(self, symbols: Iterable[str], since: date = date.min) -> list[Action]:
         rows = self._db.all(

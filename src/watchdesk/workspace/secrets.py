@@ -3,14 +3,14 @@
 import io
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable
 
 from dotenv import dotenv_values
 
 from watchdesk.workspace.paths import Workspace
 from watchdesk.workspace.text import decode
 
-_SECRET_NAME = re.compile("TOKEN|KEY|SECRET|PASSWORD")
+_SECRET_NAME = re.compile("(TOKEN|KEY|KEY_ID|SECRET|PASSWORD)$")
 _SHORTEST_SECRET = 8
 _known: set[str] = set()
 
@@ -21,14 +21,12 @@ def load_secrets(workspace: Workspace) -> dict[str, str]:
     text = decode(path.read_bytes(), ".env") if path.exists() else ""
     stored = dotenv_values(stream=io.StringIO(text), interpolate=False)
     secrets = {name: value for source in (stored, os.environ) for name, value in source.items() if value}
-    conceal(secrets)
+    conceal(value for name, value in secrets.items() if _SECRET_NAME.search(name))
     return secrets
 
 
-def conceal(variables: Mapping[str, str]) -> None:
-    _known.update(
-        value for name, value in variables.items() if _SECRET_NAME.search(name) and len(value) >= _SHORTEST_SECRET
-    )
+def conceal(values: Iterable[str]) -> None:
+    _known.update(value for value in values if len(value) >= _SHORTEST_SECRET)
 
 
 def redact(text: str) -> str:

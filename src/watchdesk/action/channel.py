@@ -1,0 +1,65 @@
+"""What the outbox needs of a channel, and the console, which is the channel when there is no bot."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, Protocol
+
+from watchdesk.market.errors import Reason
+from watchdesk.workspace.secrets import redact
+
+
+@dataclass(frozen=True)
+class Letter:
+    kind: str
+    text: str  # plain text, in which a line that starts with HEADING is a heading
+    attachment: Path | None = None
+    buttons: Sequence[tuple[str, str]] = ()  # label and data
+    chat: str | None = None  # None is the owner
+
+
+@dataclass(frozen=True)
+class Incoming:
+    """Something that a person did in the chat."""
+
+    id: str  # the same when the chat service delivers it again
+    person: str
+    text: str = ""
+    about: str | None = None  # the address of the message replied to, or whose button was pressed
+    about_subject: str | None = None  # what that message's own buttons act on
+    button: str | None = None
+    altered: bool = False  # forwarded or edited
+
+
+class Undelivered(Exception):
+    """`scope` says what to hold back: the whole channel, this message (which may have arrived), or it for good."""
+
+    def __init__(self, cause: str, scope: Literal["channel", "message", "forever"], retry_after: float = 0) -> None:
+        super().__init__(redact(cause))
+        self.scope, self.retry_after = scope, retry_after
+
+
+class Channel(Protocol):
+    async def send(self, letter: Letter) -> str | None:
+        """Returns the address of the delivered message, if it can be replied to."""
+
+    async def listen(self, hear: Callable[[Incoming], None], report: Callable[[Reason | None], None]) -> None:
+        """Pass on what the owner does, and report any trouble in hearing it, until cancelled."""
+
+    async def close(self) -> None: ...
+
+
+class Console:
+    def __init__(self, show: Callable[[Letter], None]) -> None:
+        self._show = show
+
+    async def send(self, letter: Letter) -> None:
+        if letter.chat:
+            raise Undelivered("no Telegram bot is in use", "forever")
+        self._show(letter)
+
+    async def listen(self, hear: Callable[[Incoming], None], report: Callable[[Reason | None], None]) -> None:
+        """Answers come through `approve` and `reject` instead."""
+
+    async def close(self) -> None:
+        """It holds nothing open."""

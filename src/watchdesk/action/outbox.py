@@ -1,0 +1,127 @@
+"""Messages are written down first and sent afterwards, so that a crash or an outage loses none."""
+
+import asyncio
+import json
+import logging
+import time
+from collections.abc import Callable, Sequence
+from datetime import datetime
+from pathlib import Path
+from typing import Any, Literal
+
+from watchdesk.action.channel import Channel, Letter, Undelivered
+from watchdesk.market.clock import Clock, stamp
+from watchdesk.reports.voice import Voice
+from watchdesk.workspace.database import Db, Row
+from watchdesk.workspace.secrets import redact
+
+Kind = Literal["alert", "question", "notice", "report", "post"]
+MESSAGE_LIMIT = 4000  # UTF-16 units: Telegram's 4,096, less room for a label
+_LONGEST_PAUSE = 300
+log = logging.getLogger(__name__)
+
+
+def split(text: str, limit: int = MESSAGE_LIMIT) -> list[str]:
+    """At a paragraph, a line or a word where there is one."""
+    parts = []
+    while len(text.encode("utf-16-le")) > 2 * limit:
+        head = text.encode("utf-16-le")[: 2 * limit].decode("utf-16-le", "ignore")
+        cut = next((at for gap in ("\n\n", "\n", " ") if (at := head.rfind(gap)) > limit // 4), len(head))
+        parts.append(text[:cut])
+        text = text[cut:].lstrip()
+    return [*parts, text]
+
+
+class Outbox:
+    def __init__(self, db: Db, clock: Clock, voice: Voice, root: Path) -> None:
+        self.db, self.clock, self.voice, self.root = db, clock, voice, root
+
+    def send(
+        self,
+        key: str,
+        kind: Kind,
+        text: str,
+        *,
+        attachment: str | None = None,
+        subject: str | None = None,
+        buttons: Sequence[str] = (),
+        chat: str | None = None,
+    ) -> None:
+        """Queue a message, once for each key. Buttons are verbs that act on `subject`."""
+        *earlier, last = split(redact(text))
+        common = {"at": stamp(self.clock.now()), "kind": kind, "chat": chat}
+        with self.db.writing():
+            for index, part in enumerate(earlier):
+                self.db.add("outbox", key=f"{key}#{index}", text=part, **common)
+            self.db.add("outbox", key=key, text=last, subject=subject, buttons=json.dumps(buttons), **common)
+            if attachment:
+                self.db.add("outbox", key=f"{key}#file", text="", attachment=attachment, **common)
+
+    def tell(self, key: str, code: str, /, **params: Any) -> None:
+        self.send(key, "notice", self.voice.say(code, **params))
+
+    def tell_once(self, topic: str, code: str | None, /, **params: Any) -> None:
+        """Say nothing while the news on a topic stays the same. A code of None clears the topic."""
+        text = self.voice.say(code, **params) if code else None
+        if self.db.recall(f"told:{topic}") == text:
+            return
+        with self.db.writing():
+            if self.db.note(f"told:{topic}", text) and text:
+                self.send(f"{topic}:{self.db.value('SELECT max(id) FROM outbox')}", "notice", text)
+
+    def delivered_at(self, key: str) -> int | None:
+        return self.db.value("SELECT sent_at FROM outbox WHERE key = ?", key)  # type: ignore[no-any-return]
+
+    def withdraw(self, key: str) -> None:
+        self.db.run("UPDATE outbox SET status = 'withdrawn' WHERE key = ? AND status = 'waiting'", key)
+
+
+class Courier:
+    """Takes the outbox to a channel. Pauses are in real time, whatever the desk's clock does."""
+
+    def __init__(self, outbox: Outbox, channel: Channel, wake: Callable[[], None]) -> None:
+        self.outbox, self.channel, self._wake = outbox, channel, wake
+        self._paused_until: dict[int | None, float] = {}  # by message, or None for the whole channel
+
+    @property
+    def waiting(self) -> list[Row]:
+        return self.outbox.db.all("SELECT * FROM outbox WHERE status = 'waiting' ORDER BY kind != 'alert', id")
+
+    async def tick(self, now: datetime) -> None:
+        while row := next((row for row in self.waiting if self._is_ready(row["id"])), None):
+            await self._deliver(row)
+
+    def next_due(self, now: datetime) -> None:
+        return None
+
+    def _is_ready(self, message: int) -> bool:
+        return all(self._paused_until.get(key, 0) <= time.monotonic() for key in (None, message))
+
+    async def _deliver(self, row: Row) -> None:
+        db, say = self.outbox.db, self.outbox.voice.say
+        db.change("outbox", row["id"], attempts=row["attempts"] + 1)
+        buttons = [(say(f"button_{verb}"), f"{verb}:{row['subject']}") for verb in json.loads(row["buttons"] or "[]")]
+        attachment = self.outbox.root / row["attachment"] if row["attachment"] else None
+        try:
+            address = await self.channel.send(Letter(row["kind"], row["text"], attachment, buttons, row["chat"]))
+        except Undelivered as failure:
+            self._postpone(row, failure)
+        else:
+            self._paused_until.pop(row["id"], None)
+            db.change("outbox", row["id"], status="sent", sent_at=stamp(self.outbox.clock.now()), address=address)
+            db.note("channel_trouble", None)
+
+    def _postpone(self, row: Row, failure: Undelivered) -> None:
+        log.warning("A message was not delivered: %s", failure)
+        # A post that may have arrived is not repeated: the owner confirmed one copy.
+        if failure.scope == "forever" or (failure.scope == "message" and row["kind"] == "post"):
+            self.outbox.db.change("outbox", row["id"], status="failed")
+            if row["kind"] != "notice":
+                self.outbox.tell(f"undelivered:{row['id']}", "undelivered", kind=row["kind"], cause=str(failure))
+            return
+        self.outbox.db.note("channel_trouble", str(failure))
+        pause = failure.retry_after or min(
+            2 ** min(row["attempts"], 10), _LONGEST_PAUSE if failure.scope == "message" else 30
+        )
+        self._paused_until[row["id"] if failure.scope == "message" else None] = time.monotonic() + pause
+        asyncio.get_running_loop().call_later(pause + 0.01, self._wake)

@@ -1,0 +1,138 @@
+"""Telegram, through python-telegram-bot. Text goes with no parse mode, so nothing in it can act as markup."""
+
+import asyncio
+import logging
+import warnings
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import timedelta
+
+import httpx
+from telegram import Bot, InlineKeyboardButton, InlineKeyboardMarkup, LinkPreviewOptions, Message, MessageEntity, Update
+from telegram.error import BadRequest, Conflict, Forbidden, InvalidToken, RetryAfter, TelegramError
+from telegram.request import HTTPXRequest
+from telegram.warnings import PTBDeprecationWarning
+
+from watchdesk.action.channel import Incoming, Letter, Undelivered
+from watchdesk.market.errors import Reason, because
+from watchdesk.reports.views import HEADING
+from watchdesk.workspace.secrets import redact
+from watchdesk.workspace.settings import Telegram
+
+POLL_SECONDS, TIMEOUT_SECONDS = 25, 10
+_UPDATES = ("message", "edited_message", "callback_query")
+log = logging.getLogger(__name__)
+warnings.filterwarnings("ignore", category=PTBDeprecationWarning, message=".*retry_after")
+
+
+class TelegramChannel:
+    def __init__(self, token: str, current: Callable[[], Telegram], label: str = "") -> None:
+        """`label` heads every message, to mark a replay."""
+        self._current, self._label, self._bot_id = current, label, token.partition(":")[0]
+        settings = current()
+        self._requests = [HTTPXRequest(proxy=settings.proxy, read_timeout=TIMEOUT_SECONDS) for _ in range(2)]
+        base = settings.base_url.rstrip("/").removesuffix("/bot")
+        self._bot = Bot(token, f"{base}/bot", request=self._requests[0], get_updates_request=self._requests[1])
+
+    @property
+    def _owner(self) -> int | None:
+        return self._current().owner_id
+
+    async def close(self) -> None:
+        for request in self._requests:
+            await request.shutdown()
+
+    def _address(self, chat: int, message: int) -> str:
+        return f"{self._bot_id}:{chat}:{message}"
+
+    async def send(self, letter: Letter) -> str:
+        try:
+            sent = await self._send(letter)
+        except RetryAfter as error:
+            wait = error.retry_after
+            raise Undelivered(
+                str(error), "channel", wait.total_seconds() if isinstance(wait, timedelta) else wait
+            ) from None
+        except (BadRequest, Forbidden, InvalidToken, OSError) as error:
+            # Until the owner starts or unblocks the bot, every message fails alike and has to be kept.
+            unreachable = isinstance(error, Forbidden | InvalidToken) or "chat not found" in str(error).lower()
+            raise Undelivered(str(error), "channel" if unreachable and not letter.chat else "forever") from None
+        except TelegramError as error:
+            unanswered = isinstance(error.__cause__, httpx.ReadTimeout | httpx.ReadError | httpx.RemoteProtocolError)
+            raise Undelivered(str(error), "message" if unanswered else "channel") from None
+        return self._address(sent.chat_id, sent.message_id)
+
+    async def _send(self, letter: Letter) -> Message:
+        chat = letter.chat or str(self._owner)
+        if letter.attachment:
+            content, name = letter.attachment.read_bytes(), letter.attachment.name
+            return await self._bot.send_document(
+                chat, content, self._label or None, filename=name, disable_notification=True
+            )
+        text, entities = _with_headings(f"{self._label}\n{letter.text}" if self._label else letter.text)
+        row = [InlineKeyboardButton(label, callback_data=data) for label, data in letter.buttons]
+        return await self._bot.send_message(
+            chat,
+            text,
+            entities=entities,
+            reply_markup=InlineKeyboardMarkup([row]) if row else None,
+            link_preview_options=LinkPreviewOptions(is_disabled=True),
+        )
+
+    async def listen(self, hear: Callable[[Incoming], None], report: Callable[[Reason | None], None]) -> None:
+        """Poll for ever. An update is acknowledged only after `hear` has recorded it.
+
+        The library's Updater is not used: it acknowledges first, and stops without a word on a 401.
+        """
+        offset, failures = None, 0
+        while True:
+            try:
+                updates = await self._bot.get_updates(offset, timeout=POLL_SECONDS, allowed_updates=_UPDATES)
+            except TelegramError as error:
+                log.warning("Telegram polling failed: %s", error)
+                code = "bot_conflict" if isinstance(error, Conflict) else "bot_unreachable"
+                report(because(code, cause=redact(str(error))))
+                await asyncio.sleep(min(2**failures, 60))
+                failures = min(failures + 1, 6)
+                continue
+            failures = 0
+            report(None)
+            for update in updates:
+                if incoming := self._read(update):
+                    hear(incoming)
+                offset = update.update_id + 1
+                if update.callback_query and incoming:
+                    with suppress(TelegramError):  # it only stops the button's spinner
+                        await update.callback_query.answer()
+
+    def _read(self, update: Update) -> Incoming | None:
+        """None for anything that is not from the owner."""
+        user, query, message = update.effective_user, update.callback_query, update.message or update.edited_message
+        if user is None or user.id != self._owner or not (query or message):
+            return None
+        about = query.message if query else message and message.reply_to_message
+        return Incoming(
+            id=f"{self._bot_id}:{update.update_id}",
+            person=str(user.id),
+            text=(message and message.text) or "",
+            about=self._address(about.chat.id, about.message_id) if about else None,
+            about_subject=self._subject_of(about) if isinstance(about, Message) else None,
+            button=query.data if query else None,
+            altered=bool(update.edited_message or (message and (message.forward_origin or message.via_bot))),
+        )
+
+    def _subject_of(self, message: Message) -> str | None:
+        ours = message.from_user and str(message.from_user.id) == self._bot_id and message.chat.id == self._owner
+        if not (ours and message.reply_markup and message.reply_markup.inline_keyboard):
+            return None
+        return str(message.reply_markup.inline_keyboard[0][0].callback_data).partition(":")[2]
+
+
+def _with_headings(marked: str) -> tuple[str, list[MessageEntity]]:
+    text, entities = "", []
+    for line in marked.splitlines(keepends=True):
+        if line.startswith(HEADING):
+            line = line.removeprefix(HEADING)
+            entities.append(MessageEntity(MessageEntity.BOLD, len(text), len(line.rstrip())))
+        text += line
+    return text, list(MessageEntity.adjust_message_entities_to_utf_16(text, entities))

@@ -1,0 +1,69 @@
+"""What the daemon hands to a worker, and what it gets back. The daemon imports this, so it stays light."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, Literal
+
+from pydantic import BaseModel
+
+from watchdesk.market.errors import Reason
+from watchdesk.market.instrument import MARKETS, Market, market_of
+from watchdesk.market.proposal import Order
+from watchdesk.market.quote import Quote
+from watchdesk.perception.connectors.base import ConnectorSettings
+from watchdesk.trading.account import Holdings
+from watchdesk.workspace.paths import Workspace
+from watchdesk.workspace.settings import Settings
+
+
+@dataclass(frozen=True)
+class Trade:
+    """A recent proposal, for a brief to mention."""
+
+    id: str
+    order: Order
+    state: str
+    at: datetime
+    fill_price: int | None = None
+
+
+@dataclass(frozen=True)
+class Assignment:
+    run: str
+    job: str
+    role: str
+    skill: str | None
+    workspace: Workspace
+    settings: Settings
+    instant: datetime | None  # None is the system clock
+    since: datetime | None  # the previous brief
+    watchlist: tuple[str, ...]
+    holdings: Holdings
+    markets: tuple[Market, ...] = ()
+    payload: dict[str, Any] = field(default_factory=dict)
+    quotes: tuple[Quote, ...] = ()
+    trades: tuple[Trade, ...] = ()
+    alerted: tuple[str, ...] = ()
+    gaps: tuple[Reason, ...] = ()
+    connectors: dict[str, ConnectorSettings] = field(default_factory=dict)
+    keys: dict[str, str] = field(default_factory=dict, repr=False)
+
+    @property
+    def followed(self) -> list[str]:
+        return list(dict.fromkeys([*self.holdings.positions, *self.watchlist]))
+
+    @property
+    def followed_markets(self) -> list[Market]:
+        return markets_of(self.followed)
+
+
+def markets_of(symbols: list[str]) -> list[Market]:
+    present = set(map(market_of, symbols))
+    return [market for market in MARKETS if market in present]
+
+
+class Result(BaseModel):
+    status: Literal["ok", "no_data", "failed"]
+    reason: str | None = None
+    report: str | None = None  # relative to the workspace
+    message: str | None = None

@@ -1,0 +1,29 @@
+"""The data that a skill can declare in its front matter. Each gives facts for its template and its prompt."""
+
+from collections.abc import Callable
+from typing import Any
+
+from watchdesk.cognition.context import Context
+from watchdesk.cognition.datasets import attribution, events, moves, portfolio
+from watchdesk.cognition.roles import ROLES
+from watchdesk.market.errors import DeskError
+
+LOADERS: dict[str, Callable[[Context], Any]] = {
+    "indices": moves.indices,
+    "watchlist": moves.watchlist,
+    "holdings": portfolio.holdings,
+    "proposals": portfolio.proposals,
+    "news": events.news,
+    "earnings": events.earnings,
+    "calendar": events.upcoming,
+    "attribution": attribution.attribution,
+    "report": events.latest_report,
+}
+
+
+def load(context: Context, names: tuple[str, ...]) -> dict[str, Any]:
+    """Every dataset by name, with None for those not asked for."""
+    role = context.assignment.role
+    if not ROLES[role].sees_market and (denied := set(names) - {"report"}):
+        raise DeskError(f"The {role} role may read reports only, but the skill asks for {', '.join(sorted(denied))}.")
+    return {name: loader(context) if name in names else None for name, loader in LOADERS.items()}

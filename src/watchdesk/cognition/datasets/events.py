@@ -1,0 +1,155 @@
+"""News, results, what is coming up, and earlier reports."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import date, datetime, timedelta
+
+from watchdesk.cognition.context import Context
+from watchdesk.market.calendar import Session, calendar
+from watchdesk.market.clock import moment, stamp
+from watchdesk.market.errors import NoData
+from watchdesk.market.fact import Fact
+from watchdesk.market.instrument import Market, market_of
+from watchdesk.market.report import CITATION, Block, Report
+from watchdesk.perception.news import Verified, verify
+from watchdesk.reports.voice import plain
+from watchdesk.workspace.database import Row
+
+HEADLINE_MEASURES = ("revenue", "net_income")
+_DAYS_AHEAD = 7
+
+
+def news_about(context: Context, symbols: Sequence[str], since: datetime | None = None) -> Verified:
+    current, kept_out = [], Counter[str]()
+    for market in sorted(set(map(market_of, symbols))):
+        names = [symbol for symbol in symbols if market_of(symbol) == market]
+        found = verify(context.view, names, since or context.news_since(market))
+        current += [
+            replace(
+                item,
+                title=plain(item.title, 160),
+                summary=plain(item.summary or "", 200),
+                publisher=plain(item.publisher, 40),
+            )
+            for item in found.current
+        ]
+        kept_out += found.kept_out
+    return Verified(current, kept_out)
+
+
+def news(context: Context) -> Verified:
+    return news_about(context, context.subjects)
+
+
+@dataclass(frozen=True)
+class Reported:
+    symbol: str
+    period: str
+    figure: Fact
+    growth: Fact | None
+
+
+def earnings(context: Context) -> list[Reported]:
+    """Headline figures first published since the previous brief, against the same period a year before."""
+    rows = context.view.fundamentals(context.subjects, HEADLINE_MEASURES)
+    # Rows come oldest period first, so the last one wins: the latest period, and the shortest of those.
+    latest = {(row["symbol"], row["measure"]): row for row in rows}
+    found = []
+    for (symbol, measure), row in sorted(
+        latest.items(), key=lambda item: (item[0][0], HEADLINE_MEASURES.index(item[0][1]))
+    ):
+        if row["first_known"] <= stamp(context.news_since(market_of(symbol))):
+            continue
+        figure, growth = _statement_fact(context, row), None
+        for old in rows:
+            if (old["symbol"], old["measure"]) == (symbol, measure) and _is_year_before(old, row) and old["value"] > 0:
+                base = _statement_fact(context, old)
+                growth = context.facts.derive(
+                    f"{measure}_growth", figure.value / base.value - 1, "change", figure, base
+                )
+        found.append(Reported(symbol, figure.period, figure, growth))
+    return found
+
+
+def _statement_fact(context: Context, row: Row) -> Fact:
+    period, known_at = f"{row['start']}/{row['end']}", moment(row["known_at"])
+    return context.facts.add(
+        row["symbol"], row["measure"], row["value"], row["unit"], period=period, known_at=known_at, source=row["source"]
+    )
+
+
+def _is_year_before(old: Row, new: Row) -> bool:
+    return all(
+        abs((date.fromisoformat(new[end]) - date.fromisoformat(old[end])).days - 365) < 10 for end in ("start", "end")
+    )
+
+
+@dataclass(frozen=True)
+class Opening:
+    market: Market
+    session: Session
+    is_today: bool
+    after_holiday: bool
+    half_day: bool
+    resumes: date | None  # set when a holiday follows the session
+
+
+@dataclass(frozen=True)
+class Upcoming:
+    openings: list[Opening]
+    ex_rights: list[str]
+    results: list[tuple[str, str]]  # symbol and day
+
+
+def upcoming(context: Context) -> Upcoming:
+    view, found = context.view, Upcoming([], [], [])
+    for market in context.assignment.followed_markets:
+        sessions = calendar(market)
+        today, symbols = sessions.day_of(view.now), [name for name in context.subjects if market_of(name) == market]
+        ahead = (session for session in sessions.since(today) if session.close > view.now)
+        if (session := next(ahead, None)) is None:
+            context.gap("calendar_ended", market=market, end=sessions.end)
+            continue
+        following = next(ahead, session).day
+        hours = session.close - session.open
+        found.openings.append(
+            Opening(
+                market,
+                session,
+                session.open.astimezone(context.voice.zone).date() == view.now.astimezone(context.voice.zone).date(),
+                _holiday_between(sessions.before(session.day).day, session.day) and session.day != today,
+                hours < timedelta(hours=5),
+                following if _holiday_between(session.day, following) else None,
+            )
+        )
+        found.ex_rights.extend(action.symbol for action in view.actions(symbols, session.day))
+        last_day = (today + timedelta(days=_DAYS_AHEAD)).isoformat()
+        dates = view.earnings_dates(symbols)
+        found.results.extend(
+            (row["symbol"], row["day"]) for row in dates if session.day.isoformat() <= row["day"] <= last_day
+        )
+    return found
+
+
+def _holiday_between(after: date, before: date) -> bool:
+    return any((after + timedelta(days=step)).weekday() < 5 for step in range(1, (before - after).days))
+
+
+def latest_report(context: Context) -> list[Block]:
+    """The public part of the newest report, or of the one that triggered the run."""
+    row = context.runs.one(
+        "SELECT body FROM reports WHERE known_at <= ? AND role != 'publisher' "
+        "AND coalesce(run = ?, 1) ORDER BY known_at DESC, rowid DESC LIMIT 1",
+        stamp(context.view.now),
+        context.assignment.payload.get("run"),
+    )
+    if row is None:
+        raise NoData(context.voice.say("no_report"))
+    report = Report.model_validate_json(row["body"]).public()
+    adopted = {key: context.facts.adopt(fact, report.facts) for key, fact in report.facts.items()}
+    return [
+        block.model_copy(update={"text": CITATION.sub(lambda cited: str(adopted[cited[1]]), block.text)})
+        for block in report.blocks
+        if not block.detail and block.kind != "note"
+    ]

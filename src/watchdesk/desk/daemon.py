@@ -1,0 +1,163 @@
+"""The daemon: `tick(now)` and `next_due()` over a few lanes. A replay differs only in who moves the clock."""
+
+import asyncio
+import logging
+import sqlite3
+from collections.abc import Awaitable
+from contextlib import suppress
+from datetime import datetime, timedelta
+from typing import Protocol, Self
+
+from watchdesk.action.channel import Channel, Incoming
+from watchdesk.action.outbox import Courier
+from watchdesk.desk.hub import Hub
+from watchdesk.desk.intake import Intake
+from watchdesk.desk.requests import Clerk
+from watchdesk.desk.scheduler import Scheduler
+from watchdesk.desk.sentinel import Sentinel
+from watchdesk.desk.workers import Workers
+from watchdesk.market.errors import Reason
+from watchdesk.workspace import staging
+from watchdesk.workspace.database import open_requests
+from watchdesk.workspace.files import fingerprint
+from watchdesk.workspace.logs import start_logging
+
+AFTER_FAULT = timedelta(seconds=10)
+log = logging.getLogger(__name__)
+
+
+class Lane(Protocol):
+    """One part of the daemon. Lanes run side by side, so a slow one delays no other."""
+
+    async def tick(self, now: datetime) -> None: ...
+
+    def next_due(self, now: datetime) -> datetime | None: ...
+
+
+class Daemon:
+    def __init__(self, hub: Hub, channel: Channel, *, errand: bool = False) -> None:
+        """The caller holds the workspace's lock. An errand does what the owner asked, and no scheduled work."""
+        start_logging(hub.workspace)
+        self.hub, self.channel, self.requests = hub, channel, open_requests(hub.workspace)
+        self._woken = asyncio.Event()
+        self._tasks: set[asyncio.Future[None]] = set()
+        self._background: list[asyncio.Future[None]] = []
+        self._workers = Workers(hub)
+        self.courier = Courier(hub.outbox, channel, self.wake)
+        scheduler = Scheduler(hub, self._workers.launch, lambda run: self._spawn("scheduler", run), plans=not errand)
+        watching: list[Lane] = [] if errand else [Sentinel(hub)]
+        self._lanes: list[Lane] = [*watching, Clerk(hub, self.requests), hub.gate, Intake(hub), scheduler, self.courier]
+        self._stale, self._busy = set(self._lanes), set[Lane]()
+        self._due: dict[Lane, datetime | None] = {}
+        self._resting: dict[Lane, datetime] = {}
+        self._inboxes = staging.folders(hub.workspace)
+        self._seen: object = None
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *error: object) -> None:
+        tasks = [*self._tasks, *self._background]
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+        await self._workers.close()
+        await self.channel.close()
+
+    def tick(self, now: datetime) -> None:
+        """Start each lane that is due, or for which something may have changed."""
+        inputs = (
+            self.requests.value("PRAGMA data_version"),
+            self.requests.conn.total_changes,
+            *map(fingerprint, self._inboxes),
+        )
+        state = (self.hub.db.conn.total_changes, inputs)
+        if self._guarded_reload() or state != self._seen:
+            self._seen = state
+            self._stale.update(self._lanes)
+        for lane in self._lanes:
+            ready = lane in self._stale or ((due := self._due.get(lane)) is not None and due <= now)
+            if ready and lane not in self._busy and self._resting.get(lane, now) <= now:
+                self._stale.discard(lane)
+                self._busy.add(lane)
+                self._spawn(type(lane).__name__.lower(), self._run(lane, now))
+
+    def next_due(self) -> datetime | None:
+        return min((due for lane, due in self._due.items() if due and lane not in self._busy), default=None)
+
+    def wake(self) -> None:
+        self._stale.update(self._lanes)
+        self._woken.set()
+
+    async def wait(self, seconds: float | None) -> None:
+        """Until a lane or a worker finishes, the owner writes, or the time is up."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                await self._woken.wait()
+        self._woken.clear()
+
+    async def settle(self) -> None:
+        """Do everything that can be done without the clock moving."""
+        self.tick(self.hub.clock.now())
+        while self._tasks:
+            await self.wait(None)
+            self.tick(self.hub.clock.now())
+
+    async def flush(self, seconds: float) -> None:
+        """Give messages that are being retried a last chance before the process ends."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                while self.courier.waiting:
+                    await self.wait(None)
+                    await self.settle()
+
+    def listen(self) -> None:
+        self._background.append(asyncio.ensure_future(self._keep_listening()))
+
+    async def _keep_listening(self) -> None:
+        while not await self._guarded("listener", self.channel.listen(self._hear, self._note_polling)):
+            await asyncio.sleep(AFTER_FAULT.total_seconds())
+
+    def _hear(self, incoming: Incoming) -> None:
+        self.hub.replies.hear(incoming, self.hub.config.settings.telegram.owner_id)
+        self.wake()
+
+    def _note_polling(self, trouble: Reason | None) -> None:
+        if self.hub.db.note("polling_trouble", self.hub.voice.explain(trouble) if trouble else None):
+            if trouble and trouble.code == "bot_conflict":  # two pollers take turns, so it comes and goes
+                self.hub.outbox.tell(f"conflict:{self.hub.clock.now().date()}", trouble.code)
+            self.wake()
+
+    async def _run(self, lane: Lane, now: datetime) -> None:
+        self._due[lane] = self._resting[lane] = now + AFTER_FAULT  # these stand if the lane fails
+        try:
+            await lane.tick(now)
+            self._due[lane] = lane.next_due(now)
+            del self._resting[lane]
+        finally:
+            self._busy.discard(lane)
+
+    def _spawn(self, part: str, work: Awaitable[None]) -> None:
+        task: asyncio.Future[None] = asyncio.ensure_future(self._guarded(part, work))  # type: ignore[arg-type]
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+        task.add_done_callback(lambda task: self._woken.set())
+
+    async def _guarded(self, part: str, work: Awaitable[None]) -> bool:
+        try:
+            await work
+        except Exception as error:  # one part's fault must not stop the alerts
+            log.exception("The %s failed", part)
+            with suppress(sqlite3.Error):
+                self.hub.outbox.tell_once(
+                    f"fault:{part}", "fault", part=part, cause=f"{type(error).__name__}: {error}"[:300]
+                )
+            return False
+        return True
+
+    def _guarded_reload(self) -> bool:
+        try:
+            return self.hub.reload()
+        except sqlite3.Error:
+            log.exception("A change of settings could not be recorded")
+            return True

@@ -1,0 +1,85 @@
+"""Takes in staged messages. They are untrusted: at most they start a job, or ask the owner a question."""
+
+from datetime import datetime, timedelta
+from pathlib import Path
+
+from pydantic import BaseModel, Field, ValidationError
+
+from watchdesk.desk.hub import Hub
+from watchdesk.desk.runs import Runs
+from watchdesk.market.clock import stamp
+from watchdesk.market.errors import BadInput
+from watchdesk.market.instrument import parse
+from watchdesk.market.proposal import Idea
+from watchdesk.workspace.fields import Symbol
+from watchdesk.workspace.files import fingerprint
+from watchdesk.workspace.staging import Staged, first_problem, read_staged, staged_files
+
+KEEP = timedelta(days=7)
+_OLDEST_IDEA = timedelta(hours=24)
+
+
+class _Payload(BaseModel):
+    key: str | None = None  # the same when a retried run stages it again
+    run: str | None = None
+    symbols: list[Symbol] = Field(default_factory=list)
+    idea: Idea | None = None
+    text: str = Field("", max_length=20_000)
+
+
+class Intake:
+    def __init__(self, hub: Hub) -> None:
+        self.hub, self.runs = hub, Runs(hub.db)
+        self._taken: dict[Path, tuple[object, datetime]] = {}
+
+    async def tick(self, now: datetime) -> None:
+        for path in staged_files(self.hub.workspace):
+            version, (taken, at) = fingerprint(path), self._taken.get(path, (None, now))
+            if version != taken:
+                await self._take(path, version, now)
+            elif at < now - KEEP:
+                path.unlink(missing_ok=True)
+                self._taken.pop(path, None)
+
+    def next_due(self, now: datetime) -> None:
+        return None
+
+    async def _take(self, path: Path, version: object, now: datetime) -> None:
+        try:
+            message = read_staged(path)
+            payload = _Payload.model_validate(message.payload)
+            run = self.runs.get(payload.run or "")
+            if message.timestamp > now + timedelta(minutes=1) or (run and run["status"] == "running"):
+                return  # its report goes to the owner first
+            key = f"{message.type}:{payload.key or message.id}"
+            if not self.hub.db.one("SELECT 1 FROM staged WHERE id = ?", key):
+                await self._act(key, message, payload, now)
+            now = message.timestamp
+        except (BadInput, ValidationError, OSError) as error:
+            cause = f"{path.name}: {first_problem(error)}" if isinstance(error, ValidationError) else str(error)
+            self.hub.outbox.tell(f"staged:{path.name}:{cause}", "staged_rejected", cause=cause)
+        self._taken[path] = (version, now)
+
+    async def _act(self, key: str, message: Staged, payload: _Payload, now: datetime) -> None:
+        hub = self.hub
+        if message.type == "proposal":
+            if payload.idea is None or now - message.timestamp > _OLDEST_IDEA:
+                raise BadInput(f"A proposal from {message.sender} has no idea in it, or is over a day old.")
+            idea = payload.idea.model_copy(update={"symbol": parse(payload.idea.symbol).symbol})
+            await hub.gate.propose(key, idea, "agent", payload.run)
+        with hub.db.writing():
+            if message.type == "post" and payload.text:
+                hub.posts.offer(key, payload.text, hub.config.settings.publish.telegram_channel)
+            for name, job in hub.config.jobs.items():
+                if job.when == message.type and job.enabled and not self._descends_from(payload.run, name):
+                    facts = {"symbols": payload.symbols, "run": payload.run}
+                    self.runs.add(name, message.timestamp, key, payload=facts, urgent=message.type == "crash")
+            hub.db.add("staged", id=key, at=stamp(now))
+
+    def _descends_from(self, run: str | None, job: str) -> bool:
+        """Jobs that listen for each other's messages must not go round for ever."""
+        chain = """WITH RECURSIVE chain(job, parent) AS (
+            SELECT job, json_extract(payload, '$.run') FROM runs WHERE id = ?
+            UNION SELECT runs.job, json_extract(payload, '$.run') FROM runs JOIN chain ON id = parent)
+            SELECT 1 FROM chain WHERE job = ?"""
+        return bool(self.hub.db.one(chain, run, job))

@@ -1,0 +1,65 @@
+"""The durable record of runs: one row for each job, due time and cause."""
+
+import json
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any
+
+from watchdesk.market.clock import stamp
+from watchdesk.workspace.database import Db, Row
+from watchdesk.workspace.staging import digest
+
+SCHEDULE, OWNER = "schedule", "owner"  # causes; the others name a staged message or a waiting run
+FAILURES_TO_PAUSE = 5
+WAITING = "status IN ('queued', 'interrupted')"
+
+
+class Runs:
+    def __init__(self, db: Db) -> None:
+        self.db = db
+
+    def add(
+        self,
+        job: str,
+        due: datetime,
+        cause: str,
+        *,
+        markets: Sequence[str] = (),
+        payload: dict[str, Any] | None = None,
+        urgent: bool = False,
+        status: str = "queued",
+        reason: str | None = None,
+    ) -> str:
+        """Returns the run's id. Adding the same run again changes nothing."""
+        run = digest(f"{job} {stamp(due)} {cause}")[:10]
+        details = {
+            "markets": ",".join(markets),
+            "payload": json.dumps(payload or {}),
+            "status": status,
+            "reason": reason,
+        }
+        self.db.add("runs", id=run, job=job, due=stamp(due), cause=cause, urgent=urgent, **details)
+        return run
+
+    def get(self, run: str) -> Row | None:
+        return self.db.one("SELECT * FROM runs WHERE id = ?", run)
+
+    def waiting(self) -> list[Row]:
+        return self.db.all(f"SELECT * FROM runs WHERE {WAITING} ORDER BY urgent DESC, due, rowid")
+
+    def is_unfinished(self, job: str) -> bool:
+        return bool(self.db.one(f"SELECT 1 FROM runs WHERE ({WAITING} OR status = 'running') AND job = ?", job))
+
+    def succeeded_since(self, job: str, instant: datetime) -> bool:
+        return bool(
+            self.db.one("SELECT 1 FROM runs WHERE job = ? AND finished_at >= ? AND status = 'ok'", job, stamp(instant))
+        )
+
+    def is_paused(self, job: str) -> bool:
+        rows = self.db.all(
+            "SELECT status FROM runs WHERE job = ? AND finished_at IS NOT NULL AND status IN ('ok', 'failed') "
+            "ORDER BY finished_at DESC, rowid DESC LIMIT ?",
+            job,
+            FAILURES_TO_PAUSE,
+        )
+        return [row["status"] for row in rows] == ["failed"] * FAILURES_TO_PAUSE

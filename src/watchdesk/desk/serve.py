@@ -1,0 +1,105 @@
+"""Running the daemon on the system clock."""
+
+import asyncio
+import signal
+import sqlite3
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from datetime import datetime, timedelta
+from itertools import takewhile
+from pathlib import Path
+from tempfile import gettempdir
+
+from filelock import BaseFileLock, FileLock, Timeout
+
+from watchdesk.action.channel import Channel, Console, Letter
+from watchdesk.desk.daemon import Daemon
+from watchdesk.desk.hub import Hub
+from watchdesk.desk.runs import Runs
+from watchdesk.market.calendar import calendar
+from watchdesk.market.clock import SystemClock, moment, stamp
+from watchdesk.market.errors import BadInput, DeskError
+from watchdesk.workspace.paths import Workspace
+from watchdesk.workspace.staging import digest
+
+LONGEST_WAIT = 1.0  # seconds: short enough to notice an edit, a request, or that the machine slept
+HEARTBEAT = timedelta(minutes=1)
+TOKEN = "TELEGRAM_BOT_TOKEN"
+Show = Callable[[Letter], None]
+
+
+@contextmanager
+def holding(lock: BaseFileLock, refusal: str) -> Iterator[None]:
+    try:
+        lock.acquire(timeout=0.5)  # `status` takes it for an instant to see whether it is free
+    except Timeout:
+        raise DeskError(refusal) from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def bot_lock(hub: Hub) -> BaseFileLock:
+    """One reader for each bot on this machine, whichever workspace it serves."""
+    bot = digest(f"{hub.config.settings.telegram.base_url} {hub.secrets.get(TOKEN) or hub.workspace.root}")
+    return FileLock(Path(gettempdir()) / f"watchdesk-bot-{bot}.lock")
+
+
+def open_channel(hub: Hub, show: Show, label: str = "") -> Channel:
+    settings = hub.config.settings.telegram
+    if not (token := hub.secrets.get(TOKEN)):
+        return Console(show)
+    if settings.owner_id is None:
+        raise BadInput(f"{TOKEN} is set, but watchdesk.yaml has no telegram.owner_id, so nobody could be messaged.")
+    from watchdesk.action.telegram import TelegramChannel
+
+    return TelegramChannel(token, lambda: hub.config.settings.telegram, label)
+
+
+def serve(workspace: Workspace, show: Show, announce: Callable[[Hub], None], *, offline: bool) -> None:
+    if workspace.is_replay:
+        raise BadInput(f"{workspace.root} holds a replay. Resume it with the same replay command.")
+    with holding(workspace.lock(), f"A daemon is already running in {workspace.root}."):
+        hub = Hub(workspace, SystemClock(), live=True, offline=offline)
+        with (
+            holding(bot_lock(hub), "Another daemon or replay is using this Telegram bot."),
+            suppress(asyncio.CancelledError),
+        ):
+            asyncio.run(_serve(hub, open_channel(hub, show), announce))
+
+
+async def _serve(hub: Hub, channel: Channel, announce: Callable[[Hub], None]) -> None:
+    task = asyncio.current_task()
+    assert task
+    with suppress(NotImplementedError):  # Windows has no signal handlers
+        for stop in (signal.SIGINT, signal.SIGTERM):
+            asyncio.get_running_loop().add_signal_handler(stop, task.cancel)
+    async with Daemon(hub, channel) as daemon:
+        daemon.listen()
+        announce(hub)
+        alive = moment(hub.db.recall("alive_at") or stamp(hub.clock.now() - HEARTBEAT))
+        while True:
+            now = hub.clock.now()
+            if abs(now - alive) >= HEARTBEAT:
+                with suppress(sqlite3.Error):
+                    record_absence(hub, alive, now)
+                alive = now
+            daemon.tick(now)
+            due = daemon.next_due()
+            await daemon.wait(min(LONGEST_WAIT, (due - now).total_seconds()) if due else LONGEST_WAIT)
+
+
+def record_absence(hub: Hub, since: datetime, now: datetime) -> None:
+    """Trading hours that passed while the desk was down or asleep are a missed run of the sentinel."""
+    with hub.db.writing():
+        hub.db.note("alive_at", stamp(now))
+        for market in hub.markets if now - since > 3 * HEARTBEAT else ():
+            sessions = takewhile(
+                lambda session: session.open < now, calendar(market).since(calendar(market).day_of(since))
+            )
+            spans = [(max(start, since), min(stop, now)) for session in sessions for start, stop in session.spans]
+            if spans := [span for span in spans if span[0] < span[1]]:
+                text = hub.voice.say("unwatched", since=spans[0][0], until=spans[-1][1], market=market)
+                run = Runs(hub.db).add("sentinel", spans[0][0], market, markets=[market], status="missed", reason=text)
+                hub.outbox.send(f"unwatched:{run}", "notice", text)

@@ -1,0 +1,91 @@
+"""A worker process. It reads assignments on standard input, answers each in a line, and dies with the daemon."""
+
+import logging
+import multiprocessing
+import os
+import pickle
+import signal
+import sys
+from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
+from contextlib import suppress
+from importlib import import_module
+
+from watchdesk.cognition.agent import Agent
+from watchdesk.cognition.assignment import Assignment, Result
+from watchdesk.cognition.context import Context
+from watchdesk.cognition.skills import find_skills
+from watchdesk.cognition.trace import Trace
+from watchdesk.desk.collector import collect
+from watchdesk.market.calendar import calendar
+from watchdesk.market.clock import Clock, SetClock, SystemClock
+from watchdesk.market.errors import DeskError, NoData
+from watchdesk.perception.view import View
+from watchdesk.reports import layout
+from watchdesk.reports.voice import Voice, catalogue
+from watchdesk.workspace.database import open_market, open_runs
+from watchdesk.workspace.logs import start_logging
+from watchdesk.workspace.paths import Workspace
+from watchdesk.workspace.secrets import conceal, redact
+
+log = logging.getLogger(__name__)
+
+
+def perform(assignment: Assignment) -> Result:
+    conceal(assignment.keys.values())
+    try:
+        return _perform(assignment)
+    except DeskError as error:
+        return Result(status="no_data" if isinstance(error, NoData) else "failed", reason=redact(str(error)))
+    except Exception as error:  # whatever happens, the run needs an outcome with a cause
+        log.exception("Run %s of %s failed", assignment.run, assignment.job)
+        return Result(status="failed", reason=redact(f"{type(error).__name__}: {error}")[:500])
+
+
+def _perform(assignment: Assignment) -> Result:
+    workspace, settings = assignment.workspace, assignment.settings
+    clock: Clock = SetClock(assignment.instant) if assignment.instant else SystemClock()
+    if assignment.role == "collector":
+        return collect(assignment, clock)
+    skill = find_skills(workspace).get(assignment.skill or "")
+    if skill is None or skill.obstacle:
+        raise DeskError(skill.obstacle if skill else f"There is no skill named {assignment.skill}.")
+    view, runs = View(open_market(workspace), clock, assignment.quotes), open_runs(workspace)
+    context = Context(assignment, view, Voice(settings.language, settings.zone, view), runs)
+    return Agent(context, skill, Trace(runs, clock, assignment.run)).run()
+
+
+def _preload(assignment: Assignment) -> None:
+    """Do once, before forking, what every run would otherwise repeat."""
+    layout.warm_up()
+    catalogue(assignment.settings.language)
+    for market in assignment.followed_markets:
+        calendar(market)
+    for tier in assignment.settings.models.tiers:
+        import_module(f"{tier.provider}.resources")
+
+
+def _answer(future: Future[Result]) -> None:
+    os.write(_RESULTS, b"\n" if future.exception() else future.result().model_dump_json().encode() + b"\n")
+
+
+def main(fork: bool) -> None:
+    with suppress(EOFError):
+        while assignment := pickle.load(sys.stdin.buffer):
+            start_logging(Workspace.at(assignment.workspace.root))
+            if fork:
+                _preload(assignment)
+            executor: Executor = (
+                ProcessPoolExecutor(1, multiprocessing.get_context("fork")) if fork else ThreadPoolExecutor(1)
+            )
+            executor.submit(perform, assignment).add_done_callback(_answer)
+            executor.shutdown(wait=False)
+    # The daemon has gone. A run that went on would overlap with its own retry.
+    if fork:
+        os.killpg(0, signal.SIGKILL)
+    os._exit(1)
+
+
+if __name__ == "__main__":
+    _RESULTS = os.dup(1)
+    os.dup2(2, 1)  # so that nothing a library prints can pass for a result
+    main("--fork" in sys.argv)

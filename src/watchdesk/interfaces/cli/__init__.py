@@ -1,0 +1,34 @@
+"""The command line. Commands import what they need when they run, so that `--help` is quick."""
+
+import argparse
+import os
+import sqlite3
+import sys
+
+from watchdesk.interfaces.cli import data, running, trading  # noqa: F401 (they register their commands)
+from watchdesk.interfaces.cli.app import app
+from watchdesk.market.errors import DeskError
+
+
+def _shared_options_first(arguments: list[str]) -> list[str]:
+    """So that they may be typed before or after the command."""
+    parser = argparse.ArgumentParser("watchdesk", add_help=False, allow_abbrev=False)
+    for option in ("-C", "--as-of"):
+        parser.add_argument(option, dest=option)
+    for flag in ("--offline", "--json"):
+        parser.add_argument(flag, dest=flag, action="store_true")
+    shared, rest = parser.parse_known_args(arguments)
+    given = [[name] if value is True else [name, value] for name, value in vars(shared).items() if value]
+    return [word for words in given for word in words] + rest
+
+
+def main() -> None:
+    try:
+        app(_shared_options_first(sys.argv[1:]), prog_name="watchdesk")
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except (DeskError, OSError, sqlite3.Error) as error:
+        from watchdesk.workspace.secrets import redact
+
+        print(redact(str(error)), file=sys.stderr)
+        sys.exit(getattr(error, "exit_status", 1))

@@ -1,0 +1,76 @@
+"""How the command line shows things. Outside text is always wrapped in `Text`, so it is never read as markup."""
+
+import json
+from collections.abc import Mapping, Sequence
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+_BORDERS = {"alert": "red", "question": "yellow", "report": "blue", "notice": "bright_black"}
+_WIDEST = 100
+
+
+@cache
+def console(*, errors: bool = False) -> "Console":
+    from rich.console import Console
+
+    return Console(stderr=errors, markup=False, highlight=False, emoji=False)
+
+
+def print_json(value: Any) -> None:
+    print(json.dumps(value, ensure_ascii=False, allow_nan=False), flush=True)
+
+
+def print_message(text: str, kind: str = "report", caption: str | None = None) -> None:
+    from rich.panel import Panel
+    from rich.text import Text
+
+    lines = [Text(line[2:], "bold") if line.startswith("# ") else Text(line) for line in text.splitlines()]
+    title = Text(caption) if caption else None
+    width = min(console().width, _WIDEST)
+    console().print(
+        Panel(
+            Text("\n").join(lines),
+            title=title,
+            title_align="left",
+            border_style=_BORDERS.get(kind, "none"),
+            width=width,
+        )
+    )
+
+
+def _cell(value: Any) -> str:
+    if isinstance(value, list | tuple):
+        return ", ".join(map(_cell, value))
+    if isinstance(value, dict):
+        return " ".join(map(_cell, value.values()))
+    if isinstance(value, int | float) and not isinstance(value, bool):
+        return f"{value:,.4f}".rstrip("0").rstrip(".")
+    return "" if value is None else str(value)
+
+
+def print_table(rows: Sequence[Mapping[str, Any]], columns: Sequence[str] = (), empty: str = "Nothing yet.") -> None:
+    """Plain padded columns: rich's tables take seconds over ten years of bars."""
+    from rich.cells import cell_len
+
+    if not rows:
+        print(empty)
+        return
+    names = list(columns or rows[0])
+    numeric = [any(isinstance(row.get(name), int | float) for row in rows) for name in names]
+    lines = [[name.replace("_", " ") for name in names], *([_cell(row.get(name)) for name in names] for row in rows)]
+    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        cells = (
+            (cell, " " * (width - cell_len(cell)), right)
+            for cell, width, right in zip(line, widths, numeric, strict=True)
+        )
+        print("  ".join(gap + cell if right else cell + gap for cell, gap, right in cells).rstrip())
+
+
+def print_record(record: Mapping[str, Any]) -> None:
+    width = max(map(len, record))
+    for name, value in record.items():
+        print(f"{name.replace('_', ' '):{width}}  {_cell(value) or 'none'}")

@@ -1,0 +1,1 @@
+"""Sources of data, as registered in connectors.yaml."""

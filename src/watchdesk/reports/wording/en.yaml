@@ -1,0 +1,215 @@
+# Every sentence that the owner reads. reports/voice.py explains the formats after a colon.
+weekdays: Mon Tue Wed Thu Fri Sat Sun
+months: Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec
+day: "{weekday} {day} {month}"
+list_gap: ", "
+sentence_gap: " "
+label: "{symbol:label}"
+on_day: "{day:day}"
+replay_label: REPLAY
+word_CN: A-shares
+word_HK: Hong Kong
+word_US: US
+word_buy: buy
+word_sell: sell
+word_agent: an agent
+word_owner: you
+word_pending: waiting for you
+word_confirmed: confirmed
+word_submitting: being placed
+word_open: placed
+word_refused: refused by risk
+word_unfilled: not filled
+
+# Reports
+title: "{title} · {now:time}"
+title_morning: Morning brief
+title_evening: Evening review
+title_attribution: Why it fell
+h_view: Comment
+h_markets: Markets
+h_holdings: Holdings ({account:word})
+h_watchlist: Watchlist
+h_results: Results
+h_news: News
+h_more_news: More news
+h_today: Today
+h_next: Next
+h_proposals: Proposals
+h_gaps: Data gaps
+h_table: All followed names
+sources: Sources
+footnote: "{subject}, {period}. Source: {source}. Known at {known}."
+computed_from: "{source}, computed from {inputs}"
+col_name: Name
+col_price: Price
+col_day: Day
+col_week: 5 days
+col_month: 20 days
+col_volume: Volume against usual
+lead_index: "{move.symbol:name} closed {move.change} on {move.day:day}."
+lead_index_live: "{move.symbol:name} is {move.change} so far."
+lead_all_up: "All {up} of your names rose, led by {move.symbol:name} ({move.change})."
+lead_all_down: "All {down} of your names fell, led by {move.symbol:name} ({move.change})."
+lead_mixed: "Of your names {up} rose and {down} fell; {move.symbol:name} moved most ({move.change})."
+lead_single: "{move.symbol:name} moved {move.change}."
+move: "{move.symbol:label} {move.change} to {move.price}"
+move_unknown: "{move.symbol:label} {move.price}"
+move_short: "{move.symbol:name} {move.change}"
+remark_stale: "old price, from {day:day}"
+remark_suspended: suspended
+remark_live: "as of {at:clock}"
+remark_alerted: alerted
+remark_size: "{size} its usual move"
+remark_volume: "volume {volume}"
+remark_year_high: 52-week high
+remark_year_low: 52-week low
+remark_week: "5 days {change}"
+remark_weight: "{weight} of the account"
+remark_gain: "{gain} on cost"
+account_value: "Account {total.value}"
+account_day: "Account {total.value} ({total.today} in the latest session)"
+calm: "Within their normal range: "
+calm_many: "{count} others moved within their normal range."
+more_in_report: "…and {count} more in the full report."
+headline: "{item.symbol:name}: {item.title} ({item.publisher}, {item.published_at:time})"
+headline_hot: "{item.symbol:name}: {item.title} ({item.publisher}, {item.published_at:time}; {item.heat} copies)"
+headline_bare: "{item.title} ({item.publisher}, {item.published_at:time})"
+kept_out: "Kept out: "
+kept_out_old: "{count} old {count:item/items}"
+kept_out_undated: "{count} undated {count:item/items}"
+results: "{symbol:name}, {period}: "
+result: "{measure} {row.figure}"
+result_growth: "{measure} {row.figure} ({row.growth} on the year)"
+results_due: "{symbol:name} reports on {day:day}."
+ex_rights: "{symbol:name} goes ex-rights: a lower open is not in itself a fall."
+opens_today: "{day.market:word}: {day.session.open:clock}–{day.session.close:clock}"
+opens_later: "{day.market:word}: next session {day.session.open:time}"
+opens_after_holiday: "{day.market:word}: closed for a holiday until {day.session.open:time}"
+half_day: half day
+then_closed: "then closed until {day:day}"
+call: "{call.trade.at:time} {order.side:word} {call.quantity} {order.symbol:name}: {call.trade.state:word} ({call.trade.id})"
+since_fill: "the price is {change} since"
+cause_market: Mostly the market. The index fell with it.
+cause_industry: Mostly the industry. Its peers fell with it, by more than the market.
+cause_own: Mostly particular to the stock. The market and its peers explain less than half.
+cause_unsplit: Mostly not the market. Too few peers have prices to tell the industry from the stock itself.
+cause_shared: No one cause. The market, the industry and the stock itself each explain less than half.
+mostly_shared: no one cause
+cause_mixed: The causes differ from name to name.
+cause_unknown: The fall cannot be split without the index's price.
+cause_indices_only: A market-wide fall. None of your names raised this alert.
+mostly_market: mostly the market
+mostly_industry: mostly its industry
+mostly_own: mostly its own
+mostly_unsplit: mostly not the market
+split_title: "{split.symbol:name} {split.change}"
+split: "Market {split.market} · industry {split.industry} ({split.industry_name}, {split.peers} peers) · own {split.own}"
+split_no_peers: "Market {split.market} · industry and own {split.own} (too few peers with prices)"
+split_none: No index price to compare with.
+split_rest: "{count} more fell and are not split here."
+no_dated_news: No dated news is stored since the previous close.
+disclaimer: For information only. This is not investment advice.
+note_no_model: "Figures and rules only: no model is configured."
+note_budget: "Figures and rules only: today's model budget of ${budget:g} is spent."
+note_model_failed: "Figures and rules only: the model failed. {cause}"
+note_model: "Comment by {model}, ${cost:.3f}."
+note_dropped: "{count} {count:sentence was/sentences were} removed for a figure with no source."
+gap_no_price: "No price for {symbols:names}."
+gap_stale: "Prices stop on {day:day} {year} for {symbols:names}."
+gap_no_benchmark: "No price for {symbols:names} at that time."
+gap_job: "The {job} job did not succeed first, so data may be old. {cause}"
+no_prices: "No prices are stored for {symbols:names}. Add some with: watchdesk data import FILE"
+nothing_watched: Nothing is watched or held. Add symbols to the watchlist in watchdesk.yaml.
+no_report: There is no report to publish yet.
+measure_prev_close: previous close
+measure_change_5d: change over 5 sessions
+measure_change_20d: change over 20 sessions
+measure_revenue: revenue
+measure_net_income: net income
+
+# Alerts
+alert_one: "# 🔻 {symbol:name} {change:+.2%}"
+alert_many: "# 🔻 {symbol:name} {change:+.2%}, and {count} more"
+alert_line: "• {symbol:label} {change:+.2%} ({before:quote} → {price:quote})"
+alert_rest: "…and {count} more, from {worst:+.1%} to {least:+.1%}."
+alert_footer: "Prices at {at:time} · {sources:list}"
+alert_footer_close: "Closing prices, {at:time} · {sources:list}"
+tag_held: held
+tag_further: further fall
+
+# Trades
+proposal: |-
+  # Proposal {id}: {side:word} {quantity:,} {symbol:label}
+  Limit {limit:price}, about {currency} {amount:cash} before fees
+  Last price {reference:price} on {priced_on:day} · account: {account:word} · from {origin:word}
+proposal_reasons: "Why: {text:text}"
+proposal_wrong_if: "Wrong if: {text:text}"
+proposal_how: Nothing is placed unless you approve. Tap a button, or reply yes or no to this message, within {minutes} minutes of trading.
+button_approve: Approve
+button_reject: Reject
+order_confirmed: "Confirmed {id}: {side:word} {quantity:,} {symbol:label} ({account:word}). It will be placed at {due:time} if the price holds. Until then, Reject cancels it."
+order_rejected: "Rejected {id}. Nothing was placed."
+order_cancelled: "Cancelled {id}. Nothing was placed."
+order_refused: "Risk refused {id}: {side:word} {quantity:,} {symbol:label} ({account:word}). {reasons:why}"
+order_expired: "Proposal {id} expired: {side:word} {quantity:,} {symbol:label} ({account:word}) was not placed."
+order_abandoned: "Not placed: {side:word} {quantity:,} {symbol:label} ({account:word}, {id}). {reasons:why}"
+order_filled: "✅ Filled {id}: {side:word} {quantity:,} {symbol:label} ({account:word}) {reasons:why}"
+order_unfilled: "Order {id} ended unfilled at the close: {side:word} {quantity:,} {symbol:label} ({account:word}). {reasons:why}"
+order_failed: "Order {id} failed: {side:word} {quantity:,} {symbol:label} ({account:word}). {reasons:why}"
+fill: "at {price:price}, fees {fees:cash}."
+already_decided: "Nothing changed: {id} is already {state:word}."
+not_placed_bare: Not placed. To decide on a proposal, tap its button or reply to its own message.
+not_placed_unclear: Not placed. Reply with just yes or no; another size or price needs a new proposal.
+not_placed_altered: Not placed. A forwarded or edited message decides nothing.
+not_placed_unknown: Not placed. This desk has no such proposal.
+not_confirmed: The order is not the one that you confirmed.
+no_fresh_price: No price arrived during the session.
+went_ex_rights: The stock went ex-rights after it was priced.
+price_moved: "The price moved {move:+.2%}, from {reference:price} to {price:price}."
+not_tradable: "{symbol:label} cannot be traded here."
+no_price: "There is no current price for {symbol:label}."
+lot_size: "The smallest order is {minimum:,} shares, then steps of {lot:,}."
+short_of_shares: "You hold {held:,} shares, and this would sell {selling:,} with open orders."
+short_of_cash: "With open orders it needs {currency} {needed:cash}, and there is {cash:cash}."
+max_single_position: "It would be {weight:.1%} of the account; the limit for one name is {limit:.1%}."
+engine_no_price: There was no price or previous close.
+engine_suspended: The stock was suspended.
+engine_odd_quantity: The quantity is not a legal lot.
+engine_not_held: The shares are not held.
+engine_t_plus_one: Shares bought today cannot be sold until the next session.
+engine_limit_up: The stock was at limit-up.
+engine_limit_down: The stock was at limit-down.
+engine_beyond_limit: The price stayed beyond the order's limit.
+engine_no_cash: Cash did not cover the order and its fees.
+booked_action: "{symbol:label} went ex-rights on {day:day} ({account:word}): shares {shares:+,}, cash {cash:cash}."
+booked_reinvestment: "{symbol:label} went ex-rights on {day:day}, with no record of why. It is booked as a reinvestment that keeps its value ({account:word}): shares {shares:+,}, cash {cash:cash}."
+
+# Posts
+post_question: "# Post {id}, for {where}\nApprove sends exactly the text below."
+post_published: "Post {id} goes to {where}."
+post_rejected: "Post {id} was rejected and will not be sent."
+post_expired: "Post {id} is over a day old and was not sent."
+
+# The desk itself
+job_failed: "⚠️ {job} failed. {cause}"
+job_no_data: "⚠️ {job} had no data. {cause}"
+job_paused: "⏸ {job} is paused after {count} failures in a row. It resumes when this succeeds: watchdesk run {job}"
+jobs_missed: "⚠️ The desk was not running in time for {count} {count:run/runs}: {jobs:list}."
+unwatched: "⚠️ Prices were not watched from {since:time} to {until:time} ({market:word})."
+run_deadline: "It was stopped at its deadline of {seconds:g} s."
+run_died: Its worker process ended with no result.
+run_interrupted: The desk stopped while it was running.
+run_late: It was too late to run.
+run_superseded: A later run of the same job was due.
+run_paused: The job is paused.
+run_removed: The job is no longer in schedules.yaml.
+settings_rejected: "⚠️ An edit was not applied, and the last good settings stay in force. {cause}"
+settings_restored: The settings are valid again and now apply.
+staged_rejected: "⚠️ A staged message was ignored. {cause}"
+calendar_ending: "⚠️ The {market:word} calendar ends on {end}. Before then, run: pip install -U exchange-calendars"
+calendar_ended: "⚠️ The {market:word} calendar is unknown after {end}, so nothing is scheduled or watched there. Run: pip install -U exchange-calendars"
+bot_conflict: "⚠️ Another program is reading this bot's messages, probably a second watchdesk. Approvals are unavailable until it stops; alerts go on."
+bot_unreachable: "Telegram cannot be reached: {cause}"
+undelivered: "⚠️ A message ({kind}) could not be delivered: {cause}"
+fault: "⚠️ The {part} hit an error and will try again: {cause}"

@@ -1,0 +1,248 @@
+# The same keys as en.yaml.
+weekdays: 周一 周二 周三 周四 周五 周六 周日
+months: 1 2 3 4 5 6 7 8 9 10 11 12
+day: "{month}月{day}日{weekday}"
+list_gap: "，"
+sentence_gap: ""
+label: "{symbol:label}"
+on_day: "{day:day}"
+replay_label: REPLAY 历史回放
+word_CN: A股
+word_HK: 港股
+word_US: 美股
+word_buy: 买入
+word_sell: 卖出
+word_agent: 智能体
+word_owner: 你本人
+word_paper: 模拟盘
+word_pending: 待你确认
+word_confirmed: 已确认
+word_submitting: 下单中
+word_open: 已委托
+word_refused: 被风控拒绝
+word_rejected: 已拒绝
+word_cancelled: 已撤销
+word_expired: 已过期
+word_abandoned: 已放弃
+word_filled: 已成交
+word_unfilled: 未成交
+word_failed: 失败
+word_published: 已发布
+
+# Reports
+title: "{title} · {now:time}"
+title_morning: 盘前简报
+title_evening: 收盘复盘
+title_attribution: 下跌归因
+h_view: 点评
+h_markets: 大盘
+h_holdings: 持仓（{account:word}）
+h_watchlist: 自选股
+h_results: 业绩
+h_news: 新闻与公告
+h_more_news: 更多新闻
+h_today: 今日
+h_next: 接下来
+h_proposals: 交易提议
+h_gaps: 数据缺口
+h_table: 全部关注标的
+sources: 数据来源
+footnote: "{subject}，{period}。来源：{source}。获知时间：{known}。"
+computed_from: "{source}，由{inputs} 计算"
+col_name: 名称
+col_price: 价格
+col_day: 当日
+col_week: 5日
+col_month: 20日
+col_volume: 成交量/均量
+lead_index: "{move.day:day}，{move.symbol:name} 收盘 {move.change}。"
+lead_index_live: "{move.symbol:name} 盘中 {move.change}。"
+lead_all_up: "你关注的 {up} 只全部上涨，{move.symbol:name}领涨（{move.change}）。"
+lead_all_down: "你关注的 {down} 只全部下跌，{move.symbol:name}领跌（{move.change}）。"
+lead_mixed: "你关注的标的 {up} 涨 {down} 跌，{move.symbol:name}波动最大（{move.change}）。"
+lead_single: "{move.symbol:name} {move.change}。"
+move: "{move.symbol:label} {move.change}，报 {move.price}"
+move_unknown: "{move.symbol:label} {move.price}"
+move_short: "{move.symbol:name} {move.change}"
+remark_stale: "旧价格，停在{day:day}"
+remark_suspended: 停牌
+remark_live: "截至 {at:clock}"
+remark_alerted: 已预警
+remark_size: "波动为平日的 {size}"
+remark_volume: "放量 {volume}"
+remark_year_high: 创一年新高
+remark_year_low: 创一年新低
+remark_week: "5日 {change}"
+remark_weight: "仓位 {weight}"
+remark_gain: "持仓盈亏 {gain}"
+account_value: "总资产 {total.value}"
+account_day: "总资产 {total.value}（最近交易日 {total.today}）"
+calm: 正常波动：
+calm_many: "其余 {count} 只在正常范围内波动。"
+more_in_report: "……另有 {count} 条，见完整报告。"
+headline: "{item.symbol:name}：{item.title}（{item.publisher}，{item.published_at:time}）"
+headline_hot: "{item.symbol:name}：{item.title}（{item.publisher}，{item.published_at:time}；共 {item.heat} 篇）"
+headline_bare: "{item.title}（{item.publisher}，{item.published_at:time}）"
+kept_out: 已排除：
+kept_out_old: "旧闻 {count} 条"
+kept_out_undated: "无日期消息 {count} 条"
+results: "{symbol:name}，{period}："
+result: "{measure} {row.figure}"
+result_growth: "{measure} {row.figure}（同比 {row.growth}）"
+results_due: "{symbol:name}将于{day:day}披露业绩。"
+ex_rights: "{symbol:name}除权除息，低开本身不代表下跌。"
+opens_today: "{day.market:word}：{day.session.open:clock}–{day.session.close:clock}"
+opens_later: "{day.market:word}：下个交易日 {day.session.open:time} 开盘"
+opens_after_holiday: "{day.market:word}：假期休市，{day.session.open:time} 开盘"
+half_day: 半日市
+then_closed: "此后休市，{day:day}恢复交易"
+call: "{call.trade.at:time} {order.side:word}{order.symbol:name} {call.quantity} 股：{call.trade.state:word}（{call.trade.id}）"
+since_fill: "成交后股价 {change}"
+cause_market: 主要受大盘拖累，指数同步下跌。
+cause_industry: 主要是行业因素，同行普跌且跌幅大于大盘。
+cause_own: 主要是个股自身因素，大盘和行业合计不到一半。
+cause_unsplit: 主要不是大盘因素。有报价的同行太少，无法区分行业与个股。
+cause_shared: 没有单一主因，大盘、行业和个股因素各自都不到一半。
+mostly_shared: 多因素叠加
+cause_mixed: 各只股票的下跌原因不同。
+cause_unknown: 缺少指数价格，无法拆分跌幅。
+cause_indices_only: 这是大盘下跌，本次预警并非由你关注的个股触发。
+mostly_market: 主因大盘
+mostly_industry: 主因行业
+mostly_own: 主因个股
+mostly_unsplit: 主因不在大盘
+split_title: "{split.symbol:name} {split.change}"
+split: "大盘 {split.market} · 行业 {split.industry}（{split.industry_name}，{split.peers} 家同行）· 个股 {split.own}"
+split_no_peers: "大盘 {split.market} · 行业及个股 {split.own}（有报价的同行太少）"
+split_none: 没有可比较的指数价格。
+split_rest: "另有 {count} 只下跌，未逐一拆分。"
+no_dated_news: 上个收盘以来，库中没有带日期的相关消息。
+disclaimer: 仅供参考，不构成投资建议。
+note_no_model: 未配置模型，本报告只含数据与规则。
+note_budget: "今日 ${budget:g} 的模型预算已用完，本报告只含数据与规则。"
+note_model_failed: "模型调用失败，本报告只含数据与规则。{cause}"
+note_model: "点评来自 {model}，费用 ${cost:.3f}。"
+note_dropped: "有 {count} 句话因数字没有出处而被删去。"
+gap_no_price: "没有价格：{symbols:names}。"
+gap_stale: "价格停在{year}年{day:day}：{symbols:names}。"
+gap_no_benchmark: "没有{symbols:names}在同一时刻的价格。"
+gap_job: "前置任务 {job} 未成功，数据可能过时。{cause}"
+no_prices: "库中没有{symbols:names}的价格。可导入：watchdesk data import FILE"
+nothing_watched: 没有自选股或持仓。请在 watchdesk.yaml 的 watchlist 中添加。
+no_report: 还没有可发布的报告。
+measure_close: 收盘价
+measure_price: 价格
+measure_prev_close: 前收盘价
+measure_adjusted_close: 复权收盘价
+measure_change: 涨跌幅
+measure_change_5d: 5日涨跌幅
+measure_change_20d: 20日涨跌幅
+measure_daily_volatility: 日波动率
+measure_move_size: 波动倍数
+measure_volume: 成交量
+measure_mean_volume: 平均成交量
+measure_volume_ratio: 成交量倍数
+measure_revenue: 营业收入
+measure_net_income: 净利润
+measure_revenue_growth: 营收同比
+measure_net_income_growth: 净利润同比
+measure_peer_median: 同行涨跌幅中位数
+measure_industry_part: 行业因素
+measure_own_part: 个股因素
+measure_shares: 持股数
+measure_value: 市值
+measure_cash: 现金
+measure_cost: 成本
+measure_weight: 仓位
+measure_gain: 持仓盈亏
+measure_account_value: 总资产
+measure_day_profit_or_loss: 当日盈亏
+measure_order_shares: 委托数量
+measure_adjusted_fill_price: 复权成交价
+measure_since_fill: 成交后涨跌幅
+
+# Alerts
+alert_one: "# 🔻 {symbol:name} {change:+.2%}"
+alert_many: "# 🔻 {symbol:name} {change:+.2%}，另有 {count} 只急跌"
+alert_line: "• {symbol:label} {change:+.2%}（{before:quote} → {price:quote}）"
+alert_rest: "……另有 {count} 只，跌幅 {worst:+.1%} 至 {least:+.1%}。"
+alert_footer: "{at:time} 价格 · {sources:list}"
+alert_footer_close: "{at:time} 收盘价 · {sources:list}"
+tag_held: 持仓
+tag_further: 跌幅扩大
+
+# Trades
+proposal: |-
+  # 交易提议 {id}：{side:word} {symbol:label} {quantity:,} 股
+  限价 {limit:price}，约 {currency} {amount:cash}（不含费用）
+  最新价 {reference:price}（{priced_on:day}）· 账户：{account:word} · 来自{origin:word}
+proposal_reasons: "理由：{text:text}"
+proposal_wrong_if: "证伪条件：{text:text}"
+proposal_how: 未经你确认不会下单。请在 {minutes} 分钟交易时间内点击按钮，或对本条消息回复“确认”或“取消”。
+button_approve: 确认
+button_reject: 拒绝
+order_confirmed: "已确认 {id}：{side:word} {symbol:label} {quantity:,} 股（{account:word}）。若价格未偏离，将于{due:time} 下单；此前点“拒绝”可撤销。"
+order_rejected: "已拒绝 {id}，未下单。"
+order_cancelled: "已撤销 {id}，未下单。"
+order_refused: "风控拒绝 {id}：{side:word} {symbol:label} {quantity:,} 股（{account:word}）。{reasons:why}"
+order_expired: "提议 {id} 已过期，未下单：{side:word} {symbol:label} {quantity:,} 股（{account:word}）。"
+order_abandoned: "未下单：{side:word} {symbol:label} {quantity:,} 股（{account:word}，{id}）。{reasons:why}"
+order_filled: "✅ 已成交 {id}：{side:word} {symbol:label} {quantity:,} 股（{account:word}），{reasons:why}"
+order_unfilled: "委托 {id} 至收盘未成交：{side:word} {symbol:label} {quantity:,} 股（{account:word}）。{reasons:why}"
+order_failed: "委托 {id} 失败：{side:word} {symbol:label} {quantity:,} 股（{account:word}）。{reasons:why}"
+fill: "成交价 {price:price}，费用 {fees:cash}。"
+already_decided: "没有变化：{id} 的状态是“{state:word}”。"
+not_placed_bare: 未下单。请点击提议上的按钮，或直接回复那条提议消息。
+not_placed_unclear: 未下单。请只回复“确认”或“取消”；更改数量或价格需要新的提议。
+not_placed_altered: 未下单。转发或编辑过的消息不算确认。
+not_placed_unknown: 未下单。本工作区没有这条提议。
+not_confirmed: 该委托与你确认的不一致。
+no_fresh_price: 整个交易时段都没有收到报价。
+went_ex_rights: 定价之后该股已除权除息。
+price_moved: "价格从 {reference:price} 变为 {price:price}（{move:+.2%}）。"
+not_tradable: "{symbol:label} 不能在此交易。"
+no_price: "没有 {symbol:label} 的最新价格。"
+lot_size: "最少 {minimum:,} 股，之后以 {lot:,} 股递增。"
+short_of_shares: "持有 {held:,} 股，而连同未完成委托将卖出 {selling:,} 股。"
+short_of_cash: "连同未完成委托需要 {currency} {needed:cash}，现金只有 {cash:cash}。"
+max_single_position: "成交后仓位为 {weight:.1%}，单只上限是 {limit:.1%}。"
+engine_no_price: 没有价格或前收盘价。
+engine_suspended: 该股停牌。
+engine_odd_quantity: 数量不符合交易单位。
+engine_not_held: 没有足够的持仓。
+engine_t_plus_one: 当日买入的股份须下个交易日才能卖出。
+engine_limit_up: 该股涨停。
+engine_limit_down: 该股跌停。
+engine_beyond_limit: 价格始终未达到限价。
+engine_no_cash: 现金不足以支付价款和费用。
+booked_action: "{symbol:label} 于{day:day}除权除息（{account:word}）：股数 {shares:+,}，现金 {cash:cash}。"
+booked_reinvestment: "{symbol:label} 于{day:day}除权，原因没有记录，按价值不变的再投资入账（{account:word}）：股数 {shares:+,}，现金 {cash:cash}。"
+
+# Posts
+post_question: "# 待发布 {id}，发往 {where}\n确认后将原样发出以下内容。"
+post_published: "{id} 将发往 {where}。"
+post_rejected: "{id} 已拒绝，不会发出。"
+post_expired: "{id} 已超过一天，未发出。"
+
+# The desk itself
+job_failed: "⚠️ 任务 {job} 失败。{cause}"
+job_no_data: "⚠️ 任务 {job} 没有数据。{cause}"
+job_paused: "⏸ 任务 {job} 连续失败 {count} 次，已暂停。手动运行成功后恢复：watchdesk run {job}"
+jobs_missed: "⚠️ 程序未在运行，错过了 {count} 次任务：{jobs:list}。"
+unwatched: "⚠️ {since:time} 至 {until:time} 未能盯盘（{market:word}）。"
+run_deadline: "超过 {seconds:g} 秒时限，已终止。"
+run_died: 工作进程退出，没有结果。
+run_interrupted: 运行期间程序停止。
+run_late: 已超过允许的延迟。
+run_superseded: 同一任务已有更晚的一次到期。
+run_paused: 任务已暂停。
+run_removed: schedules.yaml 中已没有该任务。
+settings_rejected: "⚠️ 这次修改未生效，仍沿用上一份有效设置。{cause}"
+settings_restored: 设置已恢复正常并生效。
+staged_rejected: "⚠️ 已忽略一条暂存消息。{cause}"
+calendar_ending: "⚠️ {market:word}交易日历止于 {end}。请在此之前运行：pip install -U exchange-calendars"
+calendar_ended: "⚠️ {end} 之后的{market:word}交易日历未知，该市场的任务和盯盘已停止。请运行：pip install -U exchange-calendars"
+bot_conflict: "⚠️ 另一个程序正在读取这个机器人的消息，可能是第二个 watchdesk。在它停止前无法确认交易；预警照常发送。"
+bot_unreachable: "无法连接 Telegram：{cause}"
+undelivered: "⚠️ 有一条消息（{kind}）未能送达：{cause}"
+fault: "⚠️ {part} 出错，稍后重试：{cause}"

@@ -1,0 +1,24 @@
+"""The log in state/, with secrets removed."""
+
+import logging
+from functools import cache
+from logging.handlers import RotatingFileHandler
+
+from watchdesk.workspace.paths import Workspace
+from watchdesk.workspace.secrets import redact
+
+
+class _Redacting(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return redact(super().format(record))
+
+
+@cache
+def start_logging(workspace: Workspace) -> None:
+    workspace.state.mkdir(parents=True, exist_ok=True)
+    handler = RotatingFileHandler(
+        workspace.state / "watchdesk.log", maxBytes=2_000_000, backupCount=3, encoding="utf-8", delay=True
+    )
+    handler.setFormatter(_Redacting("%(asctime)s %(levelname)s %(name)s: %(message)s"))
+    logging.getLogger().addHandler(handler)
+    logging.raiseExceptions = False  # a full disk must not print records, unredacted, to the terminal

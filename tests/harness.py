@@ -1,0 +1,144 @@
+"""A workspace with made-up prices, and ways to drive the real desk in it."""
+
+import asyncio
+import json
+import os
+import subprocess
+import sys
+from contextlib import contextmanager
+from datetime import date, datetime
+from zoneinfo import ZoneInfo
+
+import pandas as pd
+import yaml
+from servers import OWNER, TOKEN
+
+from watchdesk.action.channel import Console
+from watchdesk.desk.daemon import Daemon
+from watchdesk.desk.hub import Hub
+from watchdesk.desk.replay import Plan, advance
+from watchdesk.market.calendar import calendar
+from watchdesk.market.clock import SetClock
+from watchdesk.market.instrument import market_of
+from watchdesk.perception.frames import Batch
+from watchdesk.perception.store import Store
+from watchdesk.workspace.database import open_desk, open_market
+from watchdesk.workspace.paths import Workspace
+
+SHANGHAI = ZoneInfo("Asia/Shanghai")
+COMMAND = [sys.executable, "-m", "watchdesk"]
+
+
+def at(text):
+    """A time in Shanghai, in 2024 unless it names a year."""
+    return datetime.fromisoformat(text if text[4] == "-" else f"2024-{text}").replace(tzinfo=SHANGHAI)
+
+
+class Bench:
+    def __init__(self, root):
+        self.root = root
+        root.mkdir(exist_ok=True)
+        self.workspace = Workspace.at(root)
+        self.settings, self.events, self.letters = {}, [], []
+        self.clock = SetClock(at("03-04T08:00"))
+
+    def write(self, name, content):
+        path = self.root / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(content if isinstance(content, str) else yaml.safe_dump(content, allow_unicode=True), "utf-8")
+        return path
+
+    def configure(self, **settings):
+        self.settings |= settings
+        self.write("watchdesk.yaml", self.settings)
+
+    def jobs(self, **jobs):
+        self.write("schedules.yaml", {"jobs": {name.replace("_", "-"): job for name, job in jobs.items()}})
+
+    def use_model(self, server, provider="openai", **options):
+        url = f"{server.url}/v1" if provider == "openai" else server.url
+        self.configure(models={"heavy": {"provider": provider, "model": "scripted", "base_url": url} | options})
+
+    def use_telegram(self, server):
+        self.configure(telegram={"owner_id": OWNER, "base_url": server.url})
+        self.write(".env", f"TELEGRAM_BOT_TOKEN={TOKEN}\n")
+
+    def put(self, kind, rows):
+        Store(open_market(self.workspace, write=True), self.clock).put([Batch(kind, pd.DataFrame(rows), "test data")])
+
+    def prices(self, symbol, *days, start="2024-03-01", **columns):
+        """One entry for each session from `start`: a close, (open, close), or (open, close, previous close)."""
+        rows, last = [], None
+        for session, day in zip(calendar(market_of(symbol)).since(date.fromisoformat(start)), days, strict=False):
+            opening, close, *before = day if isinstance(day, tuple) else (day, day)
+            row = {"symbol": symbol, "day": session.day.isoformat(), "open": opening, "close": close, "volume": 1e6}
+            rows.append(row | {"prev_close": before[0] if before else last or opening, "basis": "traded"} | columns)
+            last = close
+        self.put("bars", rows)
+
+    def hub(self):
+        hub = Hub(self.workspace, self.clock)
+        hub.listener = self.events.append
+        return hub
+
+    def run(self, *steps, start=None):
+        """Start the daemon and stop it again. A step is a time to run until, or a function of the hub."""
+
+        async def session():
+            hub = self.hub()
+            async with Daemon(hub, Console(self.letters.append)) as daemon:
+                await daemon.settle()
+                for step in steps:
+                    if isinstance(step, str):
+                        await advance(daemon, self.clock, Plan(self.clock.now(), at(step)))
+                    elif asyncio.iscoroutine(result := step(hub)):
+                        await result
+                    await daemon.settle()
+
+        self.clock.instant = at(start) if start else self.clock.instant
+        asyncio.run(session())
+
+    def rows(self, sql, *params):
+        return [tuple(row) for row in open_desk(self.workspace).all(sql, *params)]
+
+    def seen(self, event, *fields):
+        found = [(f"{e.time.astimezone(SHANGHAI):%m-%dT%H:%M}", e.details) for e in self.events if e.event == event]
+        return [(time, *(details.get(name) for name in fields)) for time, details in found]
+
+    def said(self, words=""):
+        return [letter.text for letter in self.letters if letter.text and words in letter.text]
+
+    def cli(self, *arguments, status=0, **options):
+        command = [*COMMAND, "-C", str(self.root), *map(str, arguments)]
+        options = {"stdin": subprocess.DEVNULL} | options
+        done = subprocess.run(command, capture_output=True, text=True, timeout=240, check=False, **options)
+        assert done.returncode == status, done.stdout + done.stderr
+        assert "Traceback" not in done.stderr
+        return done
+
+    def json(self, *arguments, status=0):
+        lines = [json.loads(line) for line in self.cli(*arguments, "--json", status=status).stdout.splitlines()]
+        return lines if arguments[0] in ("replay", "demo") else lines[0]
+
+    def at_terminal(self, *arguments, typed="yes", status=0):
+        keyboard, terminal = os.openpty()
+        try:
+            os.write(keyboard, f"{typed}\n".encode())
+            return self.cli(*arguments, stdin=terminal, status=status)
+        finally:
+            os.close(keyboard)
+            os.close(terminal)
+
+    @contextmanager
+    def started(self, *arguments):
+        log = self.root.parent / f"{self.root.name}.out"
+        with log.open("a") as output:
+            process = subprocess.Popen(
+                [*COMMAND, "-C", str(self.root), *map(str, arguments)], stdout=output, stderr=output
+            )
+        process.output = log.read_text
+        try:
+            yield process
+        finally:
+            process.kill()
+            process.wait()

@@ -1,0 +1,144 @@
+import asyncio
+from contextlib import asynccontextmanager
+
+import pytest
+from servers import HANG, TOKEN, refusal
+from test_gate import propose, states
+
+from watchdesk.action import telegram as channel
+from watchdesk.desk.daemon import Daemon
+from watchdesk.desk.serve import open_channel
+
+
+@pytest.fixture
+def bench(bench, telegram):
+    bench.jobs()
+    bench.prices("000001.SZ", 10, 10, 10)
+    bench.use_telegram(telegram)
+    return bench
+
+
+@asynccontextmanager
+async def connected(bench):
+    hub = bench.hub()
+    async with Daemon(hub, open_channel(hub, print)) as daemon, asyncio.timeout(40):
+        daemon.listen()
+
+        async def until(condition):
+            await daemon.settle()
+            while not condition():
+                await daemon.wait(0.02)
+                await daemon.settle()
+
+        yield hub, until
+
+
+def test_only_the_owners_plain_reply_to_that_message_approves(bench, telegram):
+    async def talk():
+        async with connected(bench) as (hub, until):
+            await propose()(hub)
+            await propose(quantity=2000)(hub)
+            await until(lambda: len(telegram.sent) == 2)
+            first, second = telegram.sent
+            telegram.say("yes", to=first, user=5)
+            telegram.press(first, user=5)
+            telegram.say("yes")
+            telegram.say("yes but half", to=first)
+            telegram.say("yes", to=first, kind="edited_message")
+            telegram.say("yes", to=first, forward_origin={"type": "hidden_user", "date": 1, "sender_user_name": "x"})
+            telegram.say("确认。", to=second)
+            await until(lambda: telegram.find("Confirmed"))
+            assert states(bench) == ["pending", "confirmed"]
+            telegram.press(first, button=1)
+            await until(lambda: telegram.find("Rejected"))
+
+    asyncio.run(talk())
+    assert [text.startswith("Not placed") for text in telegram.texts[2:]] == [True] * 4 + [False] * 2
+    assert states(bench) == ["rejected", "confirmed"]
+
+
+def test_an_update_that_is_delivered_again_does_nothing(bench, telegram):
+    async def talk():
+        async with connected(bench) as (hub, until):
+            await propose()(hub)
+            await until(lambda: telegram.sent)
+            telegram.press(telegram.sent[0])
+            await until(lambda: telegram.find("Confirmed"))
+        telegram.acknowledged = 0
+        async with connected(bench) as (hub, until):
+            await until(lambda: telegram.acknowledged)
+
+    asyncio.run(talk())
+    bench.run("03-05T00:00")
+    assert len(telegram.sent) == 2
+    assert len(bench.rows("SELECT * FROM ledger")) == 1
+
+
+def test_long_text_arrives_whole_in_order_and_unparsed(bench, telegram):
+    text = "\n".join(f"{n} *ST P/E<10 M&A a_b_c 🔻📈" for n in range(400))
+
+    async def talk():
+        async with connected(bench) as (hub, until):
+            hub.outbox.send("long", "report", f"# 🔻 Title\n{text}")
+            await until(lambda: telegram.find("399 *ST"))
+
+    asyncio.run(talk())
+    assert "\n".join(telegram.texts) == f"🔻 Title\n{text}"
+    assert all("parse_mode" not in message["form"] for message in telegram.sent)
+    assert '"length": 8' in telegram.sent[0]["form"]["entities"]
+
+
+def test_a_message_that_is_never_acknowledged_holds_up_no_other_and_both_copies_work(bench, telegram, monkeypatch):
+    monkeypatch.setattr(channel, "TIMEOUT_SECONDS", 1)
+
+    def swallow_first(method, form):
+        if method == "sendMessage" and not telegram.sent:
+            telegram.accept(form)
+            return HANG
+        return None
+
+    telegram.intercept = swallow_first
+
+    async def talk():
+        async with connected(bench) as (hub, until):
+            await propose()(hub)
+            hub.outbox.send("next", "notice", "the next one")
+            await until(lambda: len(telegram.sent) == 3)
+            telegram.say("yes", to=telegram.sent[0])
+            telegram.press(telegram.sent[2])
+            await until(lambda: telegram.find("already confirmed"))
+
+    asyncio.run(talk())
+    assert telegram.texts[1] == "the next one"
+    assert states(bench) == ["confirmed"]
+
+
+def test_an_outage_loses_nothing_and_the_token_is_never_logged(bench, telegram):
+    failures = [refusal(429, "Too Many Requests", retry_after=1), refusal(500, f"oops {TOKEN}")]
+    telegram.intercept = lambda method, form: failures.pop() if failures and method == "sendMessage" else None
+
+    async def talk():
+        async with connected(bench) as (hub, until):
+            hub.outbox.send("a", "report", f"report {TOKEN}")
+            hub.outbox.send("b", "alert", "alert")
+            await until(lambda: len(telegram.sent) == 2)
+
+    asyncio.run(talk())
+    assert telegram.texts == ["alert", "report [secret]"]
+    log = (bench.root / "state/watchdesk.log").read_text()
+    assert "oops" in log
+    assert TOKEN not in log
+
+
+def test_a_second_poller_is_named_once_and_alerts_go_on(bench, telegram):
+    telegram.intercept = lambda method, form: refusal(409, "Conflict") if method == "getUpdates" else None
+
+    async def talk():
+        async with connected(bench) as (hub, until):
+            await until(lambda: sum(request.path.endswith("getUpdates") for request in telegram.requests) > 1)
+            hub.outbox.send("a", "alert", "alert")
+            await until(lambda: telegram.find("alert") and len(telegram.sent) == 2)
+
+    asyncio.run(talk())
+    assert "Another program" in telegram.texts[0]
+    assert "Approvals are unavailable" in bench.json("status")["problems"][0]
