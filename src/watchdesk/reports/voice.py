@@ -21,6 +21,7 @@ from watchdesk.perception.names import display_name
 from watchdesk.perception.view import View
 
 _UNPRINTABLE = re.compile(f"[\\s\\x00-\\x1f\\x7f\\u202a-\\u202e\\u2066-\\u2069{CITE_OPEN}{CITE_CLOSE}]+")
+_TIMES = {"en": "×", "zh": " 倍"}
 _MAGNITUDES = {"en": ((1e12, "T"), (1e9, "B"), (1e6, "M")), "zh": ((1e12, "万亿"), (1e8, "亿"), (1e4, "万"))}
 
 
@@ -45,7 +46,9 @@ def figure(fact: Fact, language: Language) -> str:
     if unit.endswith("/share") or unit == "points":
         return price_text(value) if value > 0 else f"{value:,.2f}"
     if unit in ("change", "fraction", "times"):
-        return {"change": f"{value:+z.2%}", "fraction": f"{value:z.1%}", "times": f"{value:z.1f}×"}[unit]
+        return {"change": f"{value:+z.2%}", "fraction": f"{value:z.1%}", "times": f"{value:z.1f}{_TIMES[language]}"}[
+            unit
+        ]
     sign = "+" if fact.measure.endswith("profit_or_loss") else ""
     # The owner's own amounts are shown in full; a company's are rounded.
     size, suffix = next((step for step in _MAGNITUDES[language] if abs(value) >= step[0] and not fact.private), (1, ""))

@@ -96,6 +96,7 @@ cause_own: Mostly particular to the stock. The market and its peers explain less
 cause_unsplit: Mostly not the market. Too few peers have prices to tell the industry from the stock itself.
 cause_shared: No one cause. The market, the industry and the stock itself each explain less than half.
 mostly_shared: no one cause
+cause_largely_market: "The market explains most of the fall for {count} of the {total}."
 cause_mixed: The causes differ from name to name.
 cause_unknown: The fall cannot be split without the index's price.
 cause_indices_only: A market-wide fall. None of your names raised this alert.

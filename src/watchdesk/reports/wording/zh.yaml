@@ -104,6 +104,7 @@ cause_own: 主要是个股自身因素，大盘和行业合计不到一半。
 cause_unsplit: 主要不是大盘因素。有报价的同行太少，无法区分行业与个股。
 cause_shared: 没有单一主因，大盘、行业和个股因素各自都不到一半。
 mostly_shared: 多因素叠加
+cause_largely_market: "{total} 只中有 {count} 只主要受大盘拖累。"
 cause_mixed: 各只股票的下跌原因不同。
 cause_unknown: 缺少指数价格，无法拆分跌幅。
 cause_indices_only: 这是大盘下跌，本次预警并非由你关注的个股触发。
