@@ -1,5 +1,7 @@
 """Daily bars."""
 
+from datetime import date
+
 import numpy as np
 import pandas as pd
 
@@ -15,7 +17,7 @@ from watchdesk.perception.importing.units import in_shares_and_currency
 _KEY = ["symbol", "day"]
 _PRICES = ("open", "high", "low", "close", "prev_close", "adj_close")
 _ADJUSTFLAG = ("back", "adjusted", "traded")  # baostock's 1, 2 and 3
-_STRAY = {"close": 1.2, "open": 2}  # real files stray outside the day's range; this far out, a cell is wrong
+_STRAY = 1.2  # real files stray a little outside the day's range; this far out, a cell is wrong
 
 
 def read_bars(sheet: Sheet) -> list[Batch]:
@@ -29,7 +31,7 @@ def read_bars(sheet: Sheet) -> list[Batch]:
     if only_adjusted:
         rows = rows.assign(**dict.fromkeys(_PRICES, np.nan)).assign(close=rows["adj_close"])
     actions = actions_in(sheet, keys)
-    _check_ranges(sheet, rows)
+    rows = _within_ranges(sheet, rows)
     sheet.check()
     _refuse_intraday(sheet, keys)
     sheet.leave_out(rows["close"].isna(), "no close")
@@ -56,19 +58,26 @@ def _figures(sheet: Sheet) -> dict[str, pd.Series]:
 def _basis(sheet: Sheet, only_adjusted: bool) -> pd.Series | str:
     if sheet.hints.basis or only_adjusted:
         return sheet.hints.basis or "adjusted"
-    (stated,) = columns.rule("bases", sheet.description) or ["unstated"]
+    (stated,) = columns.rule("bases", sheet.description)
     if "adjustflag" not in sheet.columns:
         return str(stated)
     flags = sheet.numbers("adjustflag")
     sheet.fault(flags.notna() & ~flags.isin([1, 2, 3]), "is not 1, 2 or 3", "adjustflag")
-    return pd.Series(pd.array([stated, *_ADJUSTFLAG]).take(flags.fillna(0).clip(0, 3).to_numpy(int)), flags.index)
+    return pd.Series(
+        pd.array([stated, *_ADJUSTFLAG], dtype="str").take(flags.fillna(0).clip(0, 3).to_numpy(int)), flags.index
+    )
 
 
-def _check_ranges(sheet: Sheet, rows: pd.DataFrame) -> None:
+def _within_ranges(sheet: Sheet, rows: pd.DataFrame) -> pd.DataFrame:
+    close, opening = (
+        (rows[at] > rows["high"] * _STRAY) | (rows[at] < rows["low"] / _STRAY) for at in ("close", "open")
+    )
     sheet.fault(rows["low"] > rows["high"] * 1.02, "is below the low", "high")
-    for name, limit in _STRAY.items():
-        outside = (rows[name] > rows["high"] * limit) | (rows[name] < rows["low"] / limit)
-        sheet.fault(outside, "is far outside the day's low and high", name)
+    sheet.fault(close, "is far outside the day's low and high", "close")
+    # Long histories have the odd wild open, which would raise a false alert.
+    sheet.fault(opening & (opening.mean() > 0.01), "is far outside the day's low and high", "open")
+    sheet.tell(opening.index[opening], "Left out the open of {rows} (far outside the day's low and high)")
+    return rows.assign(open=rows["open"].mask(opening))
 
 
 def _refuse_intraday(sheet: Sheet, keys: pd.DataFrame) -> None:
@@ -81,7 +90,8 @@ def _refuse_intraday(sheet: Sheet, keys: pd.DataFrame) -> None:
 def _refuse_weekly(sheet: Sheet, rows: pd.DataFrame) -> None:
     """A week's bar dated on its Monday would show Friday's close four days early."""
     sample = rows[:5000]
-    gaps = pd.to_datetime(sample["day"]).groupby(sample["symbol"]).diff().dt.days.dropna()
+    ordinals = sample["day"].map(lambda day: date.fromisoformat(day).toordinal())
+    gaps = ordinals.groupby(sample["symbol"]).diff().dropna()
     if len(gaps) >= 6 and (gaps >= 5).mean() > 0.8:
         raise sheet.error(f"its dates are about {gaps.median():.0f} days apart, so it does not hold daily bars.")
 

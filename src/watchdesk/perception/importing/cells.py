@@ -16,7 +16,7 @@ Order = Literal["dmy", "mdy"]
 _BLANK = r"(?i)|-+|—+|\.|nan|nat|#?n/?a|null|none"
 _CURRENCY = r"(?i)(?:hk|us)?\$|[¥元股]|usd|hkd|cny|rmb"
 _SUFFIXES = {"": 1, "K": 1e3, "M": 1e6, "B": 1e9, "T": 1e12, "万": 1e4, "亿": 1e8, "万亿": 1e12, "%": 0.01}
-_NUMBER = r"[-+]?(?:(?:\d+|[1-9]\d{0,2}(?:,\d{3})+)(?:\.\d*)?|\.\d+)(?:E[-+]?\d+)?"
+_NUMBER = r"[-+]?(?:(?:[0-9]+|[1-9][0-9]{0,2}(?:,[0-9]{3})+)(?:\.[0-9]*)?|\.[0-9]+)(?:E[-+]?[0-9]{1,2})?"
 # Spellings that only a decimal point explains: 1.234 and 1,234 could be either.
 _POINT = r"\.(?:\d{1,2}|\d{4,})(?:[^\d.,]|$)|(?:^|[^\d.,])(?:0|\d{4,})\.\d|,\d{3}[.,]\d"
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
@@ -58,8 +58,11 @@ def numbers(cells: pd.Series, mark: str | None = None, *, percent: bool = False)
         return cells
     if mark != ",":
         with suppress(pa.ArrowInvalid):
-            plain = pa.array(cells.where(cells != "")).cast(pa.float64())
-            return pd.Series(plain.to_numpy(zero_copy_only=False), cells.index)
+            plain = pa.array(cells.where(cells != ""))
+            plain[:100].cast(pa.float64())  # failing on a whole column is slow
+            return pd.Series(plain.cast(pa.float64()).to_numpy(zero_copy_only=False), cells.index)
+        if cells.str.fullmatch(rf"(?:\$?{_NUMBER})?").all():  # the commonest dress needs no more
+            return numbers(cells.str.lstrip("$").str.replace(",", ""))
     codes, distinct = pd.factorize(cells)
     spelled = text(pd.Series(distinct))
     if not spelled.str.isascii().all():

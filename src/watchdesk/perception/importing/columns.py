@@ -60,6 +60,6 @@ def other_kind(header: list[str]) -> str | None:
     return next((f"{marks[key(name)][0]}, to judge by {name!r}" for name in header if key(name) in marks), None)
 
 
-def rule(section: str, description: str) -> list[Any] | None:
-    """What the first pattern that fits says."""
-    return next((says for pattern, *says in _table()[section] if re.search(pattern, description)), None)
+def rule(section: str, description: str) -> list[Any]:
+    """What the first pattern that fits says. The last fits everything."""
+    return next(list(says) for pattern, *says in _table()[section] if re.search(pattern, description))

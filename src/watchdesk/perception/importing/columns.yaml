@@ -51,13 +51,14 @@ bases:
   - ['不复权|未复权|(?<![a-z])bfq', traded]
   - ['adjclose|yfinance.*not adjusted', split]  # Yahoo takes splits out of every price
   - ['stocksplits|tickerrow|date,close,high,low,open,volume', adjusted]  # yfinance with no Adj Close
+  - ['', unstated]
 
 # Shares in one unit of a mainland volume, currency in one unit of amount, and whether the layout is sure of it.
 mainland_units:
-  - ['(?=.*\b(tscode|tradedate)\b).*\bvol\b', 100, 1000, true]  # Tushare
+  - ['^(?=.*\b(tscode|tradedate)\b).*\bvol\b', 100, 1000, true]  # Tushare
   - ['adjustflag|日线 .复权', 1, 1, true]  # baostock, 通达信
   - ['总手', 1, 1, false]  # 同花顺 counts shares, despite the name
-  - ['(?=.*振幅).*成交量', 100, 1, true]  # EastMoney
+  - ['^(?=.*振幅).*成交量', 100, 1, true]  # EastMoney
   - ['成交量', 100, 1, false]
   - ['', 1, 1, false]
 

@@ -8,6 +8,7 @@ from watchdesk.perception.importing.sheet import Sheet
 from watchdesk.perception.importing.symbols import from_column
 
 _CHINESE = "[一-鿿]"
+_SPACING = r"(?:\x1b\[[\d;]*m|[\x00-\x20\x7f-\xa0])+"  # with colour codes and control characters
 
 
 def read_listings(sheet: Sheet) -> list[Batch]:
@@ -39,5 +40,5 @@ def _words(sheet: Sheet) -> pd.DataFrame:
     is_english = ~name.str.contains(_CHINESE)
     english = english.mask(is_english & (english == ""), name)
     words = {"name": name.mask(is_english, ""), "name_en": english, "industry": sheet.text("industry")}
-    tidy = {field: each.str.split().str.join(" ").astype("str") for field, each in words.items()}
+    tidy = {field: each.str.replace(_SPACING, " ", regex=True).str.strip() for field, each in words.items()}
     return pd.DataFrame({field: each.mask(cells.is_blank(each)) for field, each in tidy.items()})

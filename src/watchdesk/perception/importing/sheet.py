@@ -47,8 +47,8 @@ class Sheet:
         empty = unsure.index[np.all([unsure[each].str.strip() == "" for each in unsure], axis=0)]
         self.cells = self.cells.drop(empty) if len(empty) else self.cells
         self.leave_out(first.str.fullmatch(_TOTAL), "a total")
-        second = self.cells[1][first == self.table.header[0]] if len(self.table.header) > 1 else first[:0]
-        self.leave_out(second.str.strip() == self.table.header[:2][-1], "the header again")
+        second = self.cells[1][first.loc[self.cells.index] == self.table.header[0]]
+        self.leave_out(second.str.strip() == self.table.header[1], "the header again")
 
     @cached_property
     def description(self) -> str:
@@ -119,16 +119,22 @@ class Sheet:
         rows = self.cells.loc[among.index[among]].astype("str").fillna("")
         filled = sum((rows[each].str.strip() != "" for each in rows), pd.Series(0, rows.index))
         figures = sum((rows[each].str.match(r"[\s$=\"]*\d") for each in rows), pd.Series(0, rows.index))
-        self.leave_out((filled <= 2) & (figures == 0), "not data")
+        is_footer = rows.index > among.index[~among | (figures.reindex(among.index) > 0)].max()
+        self.leave_out(((filled <= 2) | is_footer) & (figures == 0), "not data")
+        cause = 'it has no figures; if it gives units, write them in the header, as in "volume (lots)"'
+        self.fault((filled > 2) & ~is_footer & (figures == 0), cause)
 
     def leave_out(self, where: pd.Series, why: str) -> None:
         rows = where.index[where].intersection(self.cells.index)
         if len(rows):
-            lines = self.table.places["line"][rows].drop_duplicates()
-            shown = ", ".join(map(str, lines[:_SHOWN])) + (" and more" if len(lines) > _SHOWN else "")
-            many = "s" * (len(rows) > 1)
-            self.notes.append(f"Left out {len(rows):,} row{many} ({why}): {self._word}{many} {shown}.")
+            self.tell(rows, f"Left out {{rows}} ({why})")
             self.cells = self.cells.drop(rows)
+
+    def tell(self, rows: pd.Index, what: str) -> None:
+        if len(rows):
+            lines, many = self.table.places["line"][rows].drop_duplicates(), "s" * (len(rows) > 1)
+            shown = ", ".join(map(str, lines[:_SHOWN])) + (" and more" if len(lines) > _SHOWN else "")
+            self.notes.append(f"{what.replace('{rows}', f'{len(rows):,} row{many}')}: {self._word}{many} {shown}.")
 
     def fault(self, where: pd.Series, cause: str, field: str | None = None) -> None:
         """Record bad rows. `check` reports them together."""
@@ -153,7 +159,7 @@ class Sheet:
             more = len(self._bad_rows) - len(shown)
             raise self.error("; ".join(shown) + (f"; and {more:,} more bad rows." if more else "."))
         if self.cells.empty:
-            raise self.error(" ".join(["it has no rows of data.", *self.notes]))
+            raise self.error(" ".join(["it has no rows of data.", *(note for note in self.notes if "Left" in note)]))
 
     def error(self, cause: str) -> BadInput:
         return BadInput(f"{self.table.name}: {cause}")

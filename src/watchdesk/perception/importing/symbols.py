@@ -6,7 +6,7 @@ from contextlib import suppress
 import pandas as pd
 
 from watchdesk.market.errors import BadInput
-from watchdesk.market.instrument import INDEX_NAMES, Instrument, parse
+from watchdesk.market.instrument import INDEX_NAMES, Instrument, Market, parse
 from watchdesk.perception.importing.sheet import Sheet
 
 # Words of file names. They may come before a ticker, and are never taken for one.
@@ -34,6 +34,7 @@ def _named_in(text: str, *, tickers: bool) -> set[Instrument]:
         if words and (is_code or words[0].isdigit() or (tickers and word.isupper() and words[0] in ("A", "B"))):
             pair = _parsed(f"{word}.{words[0]}")
         one = _parsed(word)
+        is_ticker = tickers and word.isupper() and (alone or len(word) > 1) and not _FILLER.fullmatch(word)
         if pair:
             found.add(pair)
             words.pop(0)
@@ -41,9 +42,7 @@ def _named_in(text: str, *, tickers: bool) -> set[Instrument]:
             # Among other words, a year or a date such as 201912 would pass for a code.
             if (alone and len(word) > 4) or re.fullmatch(r"[0356]\d{5}|920\d{3}|0\d{4}", word):
                 found.add(one)
-        elif one and (is_code or one.kind == "index"):
-            found.add(one)
-        elif one and tickers and word.isupper() and (alone or len(word) > 1) and not _FILLER.fullmatch(word):
+        elif one and (is_code or one.kind == "index" or is_ticker):
             found.add(one)
         tickers = tickers and bool(_FILLER.fullmatch(word) or word.isupper())
     return found
@@ -84,7 +83,7 @@ def from_column(sheet: Sheet, expected: set[Instrument]) -> pd.Series:
     codes, distinct = pd.factorize(spelled + "\n" + sheet.text("exchange") if "exchange" in sheet.columns else spelled)
     pairs = [(re.sub(r"^'|\.0$", "", cell.partition("\n")[0]), cell.partition("\n")[2]) for cell in distinct]
     whole = [_parsed(code) for code, _ in pairs if not _is_shortened(code)]
-    markets = {one.market for one in whole if one} - {"US"}
+    markets: set[Market] = {one.market for one in whole if one and one.market != "US"}
     symbols = [_symbol(code, exchange, markets, expected) for code, exchange in pairs]
     found = pd.Series(pd.array(symbols, dtype="str").take(codes), spelled.index)
     cause = "could be a Hong Kong code or a mainland one that lost its zeros; write it in full, or add --symbol"
@@ -96,7 +95,7 @@ def _is_shortened(code: str) -> bool:
     return bool(re.fullmatch(r"[1-9]\d{0,3}", code))
 
 
-def _symbol(code: str, exchange: str, markets: set[str], expected: set[Instrument]) -> str | None:
+def _symbol(code: str, exchange: str, markets: set[Market], expected: set[Instrument]) -> str | None:
     """None if it could be on two markets."""
     one = None
     if code.isdecimal():

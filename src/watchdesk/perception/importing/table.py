@@ -3,7 +3,6 @@
 import csv
 import gzip
 import io
-import re
 import zlib
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -82,62 +81,61 @@ def _from_text(text: str, name: str, is_name: Callable[[str], bool]) -> Table:
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
     top = text[:1_000_000].split("\n", _TOP_LINES)[:_TOP_LINES]
-    splits = [(at, mark, _split(line[:100_000], mark)) for mark in _SEPARATORS for at, line in enumerate(top)]
-    # A space separates only where nothing else does.
-    scores = [len(set(filter(is_name, cells))) / (1000 if mark == " " else 1) for _, mark, cells in splits]
-    at, separator, header = max(zip(scores, splits, strict=True), key=lambda each: each[0] * (len(each[1][2]) > 1))[1]
-    if len(header) < 2 or not any(map(is_name, header)):
-        cause = "has no header with known column names, such as date, close, symbol or name"
+    at, separator, header = _header(top, is_name)
+    if not header:
+        cause = "has no header with known column names, such as date and close, or symbol and name"
         raise BadInput(f"{name} {cause if text.strip() else 'is empty'}.")
-    while not header[-1]:
-        header.pop()
-    header, tickers, start = _stacked_header(top, at, separator, header)
-    below = "\n".join(top[start:])
-    if separator not in below:  # 通达信 puts tabs in the header and commas in the rows
-        separator = max(_SEPARATORS[:-1], key=below.count)
-    body = text[sum(len(line) + 1 for line in top[:start]) :]
+    above = _split(["", *top][at], separator)
+    body = text[sum(len(line) + 1 for line in top[: at + 1]) :]
+    if separator not in (sample := body[:100_000]):  # 通达信 puts tabs in the header and commas in the rows
+        separator = max(_SEPARATORS[:-1], key=sample.count)
     # Rows that all end in a separator are even, and so take the fast path.
-    width = len(header) + (len(_split(body[:100_000].partition("\n")[0], separator)) > len(header))
+    width = len(header) + (len(_split(sample.partition("\n")[0], separator)) > len(header))
     _check_size(name, rows=body.count("\n"), width=width)
-    cells, places = _parse(body, separator, width, start)
+    cells, places = _parse(body, separator, width, at + 1)
     if width > len(header):
-        overflows = cells.pop(width - 1).str.strip() != ""
+        overflows, cells = cells[width - 1].str.strip() != "", cells.iloc[:, :-1]
         places["surplus"] = (places["surplus"] + 1).clip(upper=0).mask(overflows | (places["surplus"] > 0), 1)
-    if body.count('"') % 2 and (open_quotes := places["line"][places["spans"] > 0]).size:
-        raise BadInput(f"{name}, line {open_quotes.iloc[0]}: a quotation mark here or below is never closed.")
-    table = Table(name, header, cells, places, "\n".join(top[:at]), separator)
-    return _by_ticker(table, tickers) if tickers else table
+    if places["spans"].any() and body.count('"') % 2:
+        line = places["line"].iloc[places["spans"].argmax()]
+        raise BadInput(f"{name}: line {line}: a quotation mark is never closed.")
+    return _unstacked(Table(name, header, cells, places, "\n".join(top[:at]), separator), above, is_name)
 
 
-def _stacked_header(top: list[str], at: int, separator: str, header: list[str]) -> tuple[list[str], list[str], int]:
-    """The header, the ticker over each column, and where the rows start: pandas writes two-level columns so."""
-    above, below, last = (_split(line, separator) for line in (["", *top][at], *[*top, "", ""][at + 1 : at + 3]))
-    if above[:1] == ["Ticker"] and len(above) >= len(header):
-        tickers, start, last = above, at + 1, below
-    elif below[:1] and below[0].lower() in ("", "ticker") and re.fullmatch(r"(\S*[A-Z]\S* )+", _names(below, header)):
-        tickers, start = below, at + 2
-    else:
-        return header, [], at + 1
-    if last and last[0].isalpha() and not any(last[1:]):
-        return [last[0], *header[1:]], tickers[: len(header)], start + 1
-    return header, tickers[: len(header)], start
+def _header(top: list[str], is_name: Callable[[str], bool]) -> tuple[int, str, list[str]]:
+    """Its position among the lines, its separator and its cells."""
+    best, found = 0.0, (0, ",", list[str]())
+    for separator in _SEPARATORS:
+        for at, line in enumerate(top):
+            cells = _split(line[:100_000].rstrip(separator + " "), separator)
+            # A space separates only where nothing else does.
+            score = len(set(filter(is_name, cells))) / (1000 if separator == " " else 1)
+            if len(cells) > 1 and score > best:
+                best, found = score, (at, separator, cells)
+    return found
 
 
-def _names(row: list[str], header: list[str]) -> str:
-    return "".join(f"{cell} " for cell in [*row, *[""] * len(header)][1 : len(header)])
-
-
-def _by_ticker(table: Table, tickers: list[str]) -> Table:
-    """One row for each line and ticker."""
-    names = list(dict.fromkeys(table.header[1:]))
-    parts: dict[str, dict[int, object]] = {}
-    for position, ticker in enumerate(tickers[1:], 1):
-        part = parts.setdefault(ticker, {0: table.cells[0], len(names) + 1: ticker})
-        part[names.index(table.header[position]) + 1] = table.cells[position]
-    cells = pd.concat(map(pd.DataFrame, parts.values()), ignore_index=True).fillna("").sort_index(axis="columns")
-    places = pd.concat([table.places] * len(parts), ignore_index=True)
-    is_empty = (cells.iloc[:, :-1] == "").all(axis="columns")
-    return replace(table, header=[table.header[0], *names, "ticker row"], cells=cells[~is_empty], places=places)
+def _unstacked(table: Table, above: list[str], is_name: Callable[[str], bool]) -> Table:
+    """yfinance writes a ticker over or under each column's name. This gives one row for each line and ticker."""
+    leading = table.cells[:5].apply(lambda column: column.str.strip())
+    leading = leading[(leading != "").any(axis="columns")]
+    is_above = above[:1] == ["Ticker"] and len(above) >= len(table.header) > 2
+    labels = above if is_above else leading[:1].to_numpy().ravel().tolist()
+    if "Ticker" not in labels and not (labels[:1] == [""] and len({*labels[1:]}) == 1 and labels[1].isupper()):
+        return table
+    day = labels.index("Ticker") if "Ticker" in labels else 0
+    cells = table.cells.drop(leading.index[: 0 if is_above else 1])
+    parts: dict[str, dict[str, pd.Series]] = {}
+    for at, (name, ticker) in enumerate(zip(table.header, labels, strict=False)):
+        if at != day and is_name(name):
+            parts.setdefault(ticker, {"Date": cells[day]})[name] = cells[at]
+    if not parts:
+        return table
+    long = pd.concat([pd.DataFrame(part).assign(**{"ticker row": key}) for key, part in parts.items()]).fillna("")
+    long = long[(long.drop(columns=["Date", "ticker row"]) != "").any(axis="columns")]
+    places = table.places.loc[long.index].reset_index(drop=True)
+    cells = long.reset_index(drop=True).set_axis(range(long.shape[1]), axis="columns")
+    return replace(table, header=list(long.columns), cells=cells, places=places)
 
 
 def _parse(body: str, separator: str, width: int, lines_above: int) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -149,9 +147,11 @@ def _parse(body: str, separator: str, width: int, lines_above: int) -> tuple[pd.
 
     names = list(map(str, range(width)))
     content = (body if body.endswith("\n") else f"{body}\n").encode()
+    # Small blocks are quicker, but a quoted cell may hold a line end and must not be cut.
+    block = len(content) + 1 if '"' in body else 1 << 20
     even = arrow_csv.read_csv(
         io.BytesIO(content),
-        arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=len(content) + 1),
+        arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=block),
         arrow_csv.ParseOptions(delimiter=separator, ignore_empty_lines=False, invalid_row_handler=set_aside),
         arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
     )

@@ -16,7 +16,7 @@ def in_shares_and_currency(sheet: Sheet, rows: pd.DataFrame, is_mainland: _Mask,
     """Amount over volume is a price, so each symbol's latest days show its units. Failing that, the layout does."""
     if not is_mainland.any():
         return rows
-    *usual, is_sure = columns.rule("mainland_units", sheet.description) or ()
+    *usual, is_sure = columns.rule("mainland_units", sheet.description)
     stated = [field in sheet.columns and sheet.columns[field].unit is not None for field in ("volume", "amount")]
     units = [
         (1 if stated[0] else shares, 1 if stated[1] else money) for shares, money in ((usual[0], usual[1]), *_IN_USE)
