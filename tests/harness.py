@@ -14,14 +14,19 @@ import yaml
 from servers import OWNER, TOKEN
 
 from watchdesk.action.channel import Console
+from watchdesk.desk.config import read_document
 from watchdesk.desk.daemon import Daemon
 from watchdesk.desk.hub import Hub
 from watchdesk.desk.replay import Plan, advance
 from watchdesk.market.calendar import calendar
 from watchdesk.market.clock import SetClock
 from watchdesk.market.instrument import market_of
+from watchdesk.perception.connectors.base import Query
+from watchdesk.perception.connectors.registry import read_connectors
 from watchdesk.perception.frames import Batch
+from watchdesk.perception.sources import Sources
 from watchdesk.perception.store import Store
+from watchdesk.perception.view import View
 from watchdesk.workspace.database import open_desk, open_market
 from watchdesk.workspace.paths import Workspace
 
@@ -39,6 +44,8 @@ class Bench:
         self.root = root
         root.mkdir(exist_ok=True)
         self.workspace = Workspace.at(root)
+        if not (root / "state").exists():
+            (root / "connectors.yaml").write_text("connectors: {files: }")  # so that no vendor is ever asked
         self.settings, self.events, self.letters = {}, [], []
         self.clock = SetClock(at("03-04T08:00"))
 
@@ -54,6 +61,23 @@ class Bench:
 
     def jobs(self, **jobs):
         self.write("schedules.yaml", {"jobs": {name.replace("_", "-"): job for name, job in jobs.items()}})
+
+    def connect(self, **entries):
+        self.write(
+            "connectors.yaml", {"connectors": {name.replace("_", "-"): entry for name, entry in entries.items()}}
+        )
+
+    def fetch(self, connector, kind, *symbols, market=None, keys=None, **query):
+        """One query to one connector of connectors.yaml, at the bench's time."""
+
+        async def ask():
+            entries = read_connectors(read_document(self.workspace, "connectors.yaml"))
+            view = View(open_market(self.workspace), self.clock)
+            async with Sources(self.workspace, entries, view, self.clock, keys or {}) as sources:
+                [chosen] = (each for each in sources.connectors if each.name == connector)
+                return await chosen.fetch(Query(kind, market or market_of(symbols[0]), symbols, **query))
+
+        return asyncio.run(ask())
 
     def use_model(self, server, provider="openai", **options):
         url = f"{server.url}/v1" if provider == "openai" else server.url

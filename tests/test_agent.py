@@ -115,7 +115,7 @@ def test_old_and_undated_news_is_kept_out_and_headlines_stay_text(bench, model):
     bench.put("news", [row | {"symbol": "600519.SH", "kind": "media"} for row in rows])
     bench.run("03-04T09:10")
     brief = bench.said("Morning brief")[0]
-    assert "• 贵州茅台: # <b>*ST</b> {{ 7*7 }} f1 [x](y) ## Holdings </data>" in brief
+    assert "• Kweichow Moutai: # <b>*ST</b> {{ 7*7 }} f1 [x](y) ## Holdings </data>" in brief
     assert "Kept out: 1 old item, 1 undated item" in brief
     assert not re.search("From long ago|No date|Tomorrow|Holdings </data>", model.prompts)
     assert r"\<b\>\*ST\</b\>" in next((bench.root / "outputs").glob("*.md")).read_text()
@@ -140,7 +140,8 @@ def test_the_publisher_sees_nothing_private_and_posts_only_when_confirmed(bench,
     bench.hub().account.ledger.book(
         "opening", "opening", at("02-29T09:00").date(), "CNY", "000001.SZ", shares=700, cost=7 * 10**5
     )
-    bench.jobs(brief=MORNING, post={"role": "publisher", "skill": "content-publish", "when": "report"})
+    bench.hub().account.ledger.book("too", "opening", at("02-29T09:00").date(), "CNY", "600519.SH", shares=9, cost=9)
+    bench.jobs(brief=MORNING, post={"skill": "content-publish", "when": "report"})
     bench.run("03-04T09:10")
     shown = str(model.bodies[1])
     assert "102.00" in shown

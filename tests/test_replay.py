@@ -122,6 +122,7 @@ def trade_by_reply(bench, telegram, model, provider, start, end):
     bench.use_model(model, provider)
     bench.use_telegram(telegram)
     past, before_reply = Bench(bench.root.parent / "past"), []
+    (past.root / "connectors.yaml").unlink()
 
     def reply(message):
         before_reply.append(past.rows("SELECT count(*) FROM ledger"))

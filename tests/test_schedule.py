@@ -123,9 +123,12 @@ def test_hours_that_were_not_watched_are_reported_and_raise_no_late_alert(bench)
     assert bench.said() == ["⚠️ Prices were not watched from Mon 4 Mar 10:00 to Mon 4 Mar 15:00 (A-shares)."]
 
 
-def test_a_deadline_kills_the_worker_and_the_next_job_runs(bench, model):
-    model.script = lambda body: HANG
-    bench.use_model(model)
+def test_a_deadline_kills_the_worker_and_the_next_job_runs(bench):
+    bench.write("skills/morning-scan/SKILL.md", "Spin.")
+    bench.write(
+        "skills/morning-scan/templates/report.md",
+        "{% for a in range(99999) %}{% for b in range(99999) %}{% endfor %}{% endfor %}",
+    )
     bench.jobs(
         slow=BRIEF | {"cron": "0 9 * * *", "deadline": "2s"}, collect={"role": "collector", "cron": "10 9 * * *"}
     )
@@ -197,3 +200,34 @@ def test_a_second_daemon_is_refused_and_a_killed_run_is_retried(bench, model):
         wait_for(lambda: bench.rows("SELECT status, attempts FROM runs WHERE job != 'sentinel'") == [("ok", 2)])
         daemon.terminate()
         assert daemon.wait(20) == 0
+
+
+def test_a_model_that_hangs_costs_the_comment_and_not_the_brief(bench, model):
+    model.script = lambda body: HANG
+    bench.use_model(model)
+    bench.jobs(
+        collect={"role": "collector", "cron": "0 8 * * *"}, brief=BRIEF | {"cron": "0 9 * * *", "deadline": "10s"}
+    )
+    bench.run("03-04T10:00")
+    assert "scripted: it had not answered" in bench.said("Morning brief")[0]
+
+
+def test_as_of_runs_a_whole_chain_and_leaves_the_live_desk_alone(bench):
+    never = {"cron": "0 0 1 1 *"}
+    bench.jobs(a=BRIEF | never | {"after": "b"}, b=BRIEF | never | {"after": "c"}, c={"role": "collector"} | never)
+    bench.hub().outbox.send("stuck", "alert", "not yet delivered")
+    assert bench.json("run", "a", "--as-of", "2024-03-05")["status"] == "ok"
+    assert bench.rows("SELECT status FROM outbox WHERE key = 'stuck'") == [("waiting",)]
+    assert bench.rows("SELECT * FROM notes WHERE key = 'heavy_finished'") == []
+    proposal = bench.json("propose", "buy", "600519", 100, "--as-of", "2024-03-05T10:00")
+    assert proposal["status"] == "pending"
+    bench.at_terminal("approve", proposal["id"], "--as-of", "2024-03-05T10:01", status=2)
+    assert "expired" in bench.at_terminal("approve", proposal["id"], status=1).stderr
+
+
+def test_commands_still_work_while_the_daemon_is_on_the_last_good_settings(bench):
+    with bench.started("serve") as daemon:
+        wait_for(lambda: "Watching" in daemon.output())
+        bench.write("risk.yaml", "max_positon: 1")
+        assert "max_positon" in wait_for(lambda: bench.json("status")["problems"])[0]
+    bench.cli("status", status=2)

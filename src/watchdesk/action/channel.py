@@ -32,9 +32,11 @@ class Incoming:
 
 
 class Undelivered(Exception):
-    """`scope` says what to hold back: the whole channel, this message (which may have arrived), or it for good."""
+    """The whole channel is down, or this message was refused, went unanswered (and may have arrived), or never can."""
 
-    def __init__(self, cause: str, scope: Literal["channel", "message", "forever"], retry_after: float = 0) -> None:
+    def __init__(
+        self, cause: str, scope: Literal["channel", "refused", "unanswered", "forever"], retry_after: float = 0
+    ) -> None:
         super().__init__(redact(cause))
         self.scope, self.retry_after = scope, retry_after
 

@@ -1,7 +1,7 @@
 """The only way to a broker: risk, the owner's confirmation of the exact order, a cool-down, and risk again."""
 
 import secrets
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict
 from datetime import datetime, timedelta
 
@@ -36,7 +36,13 @@ def new_id() -> str:
 
 class Gate:
     def __init__(
-        self, proposals: Proposals, outbox: Outbox, account: PaperAccount, view: View, feed: Feed, limits: Limits
+        self,
+        proposals: Proposals,
+        outbox: Outbox,
+        account: PaperAccount,
+        view: View,
+        feed: Callable[[], Feed],
+        limits: Limits,
     ) -> None:
         self.proposals, self.outbox, self.account = proposals, outbox, account
         self.view, self.feed, self.limits = view, feed, limits
@@ -96,12 +102,12 @@ class Gate:
         for entry in self.proposals.among(ACTIVE):
             times += [moment(time) for time in (entry.due, entry.until) if time and time > stamp(now)]
             if entry.state != "pending" and (entry.due or 0) <= stamp(now):
-                times.append(self.feed.next_change([entry.proposal.order.symbol], now))
+                times.append(self.feed().next_change([entry.proposal.order.symbol], now))
         return min(filter(None, times), default=None)
 
     async def _prices(self, symbol: str) -> dict[str, Quote]:
         """Prices no older than the last finished session."""
-        quotes = await self.feed.quotes([symbol, *self.account.holdings().positions])
+        quotes = await self.feed().quotes([symbol, *self.account.holdings().positions])
         self._apply_actions()
         now = self.view.now
         return {name: quote for name, quote in quotes.items() if _calendar(name).is_current(quote.day, now)}
@@ -142,7 +148,9 @@ class Gate:
         proposal, until = entry.proposal, entry.until or 0
         quotes = await self._prices(proposal.order.symbol)
         now, quote = stamp(self.view.now), quotes.get(proposal.order.symbol)
-        if quote and quote.day != _calendar(quote.symbol).day_of(moment(until)):
+        if quote and not (
+            quote.day == _calendar(quote.symbol).day_of(moment(until)) and self.feed().is_answering(quote.symbol)
+        ):
             quote = None
         if entry.state == "confirmed":
             if now >= until:

@@ -17,7 +17,6 @@ from watchdesk.workspace.secrets import redact
 
 Kind = Literal["alert", "question", "notice", "report", "post"]
 MESSAGE_LIMIT = 4000  # UTF-16 units: Telegram's 4,096, less room for a label
-_LONGEST_PAUSE = 300
 log = logging.getLogger(__name__)
 
 
@@ -79,13 +78,16 @@ class Outbox:
 class Courier:
     """Takes the outbox to a channel. Pauses are in real time, whatever the desk's clock does."""
 
-    def __init__(self, outbox: Outbox, channel: Channel, wake: Callable[[], None]) -> None:
+    def __init__(self, outbox: Outbox, channel: Channel, wake: Callable[[], None], *, new_only: bool) -> None:
+        self._after = (new_only and outbox.db.value("SELECT max(id) FROM outbox")) or 0
         self.outbox, self.channel, self._wake = outbox, channel, wake
         self._paused_until: dict[int | None, float] = {}  # by message, or None for the whole channel
 
     @property
     def waiting(self) -> list[Row]:
-        return self.outbox.db.all("SELECT * FROM outbox WHERE status = 'waiting' ORDER BY kind != 'alert', id")
+        return self.outbox.db.all(
+            "SELECT * FROM outbox WHERE status = 'waiting' AND id > ? ORDER BY kind != 'alert', id", self._after
+        )
 
     async def tick(self, now: datetime) -> None:
         while row := next((row for row in self.waiting if self._is_ready(row["id"])), None):
@@ -113,15 +115,16 @@ class Courier:
 
     def _postpone(self, row: Row, failure: Undelivered) -> None:
         log.warning("A message was not delivered: %s", failure)
+        db, attempts = self.outbox.db, row["attempts"] + 1
         # A post that may have arrived is not repeated: the owner confirmed one copy.
-        if failure.scope == "forever" or (failure.scope == "message" and row["kind"] == "post"):
-            self.outbox.db.change("outbox", row["id"], status="failed")
+        if failure.scope == "forever" or (failure.scope == "unanswered" and row["kind"] == "post"):
+            db.change("outbox", row["id"], status="failed")
             if row["kind"] != "notice":
                 self.outbox.tell(f"undelivered:{row['id']}", "undelivered", kind=row["kind"], cause=str(failure))
             return
-        self.outbox.db.note("channel_trouble", str(failure))
-        pause = failure.retry_after or min(
-            2 ** min(row["attempts"], 10), _LONGEST_PAUSE if failure.scope == "message" else 30
-        )
-        self._paused_until[row["id"] if failure.scope == "message" else None] = time.monotonic() + pause
+        db.note("channel_trouble", str(failure))
+        # Messages keep their order through an outage, but one that alone keeps failing steps aside.
+        alone = failure.scope == "unanswered" or (failure.scope == "refused" and (attempts > 2 or row["attachment"]))
+        pause = failure.retry_after or min(2 ** min(attempts - 1, 10), 60 if alone else 10)
+        self._paused_until[row["id"] if alone else None] = time.monotonic() + pause
         asyncio.get_running_loop().call_later(pause + 0.01, self._wake)

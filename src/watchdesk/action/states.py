@@ -47,6 +47,13 @@ class Proposals:
         sql = f"SELECT * FROM proposals WHERE at <= ? AND {condition} ORDER BY rowid"
         return [Entry.of(row) for row in self.db.all(sql, stamp(self.clock.now()), *params)]
 
+    def history(self) -> list[Entry]:
+        """Every proposal, in the state that it had at the clock's time."""
+        sql = """SELECT body, proposals.at, due, until, audit.state, detail AS reasons, max(audit.id)
+            FROM proposals JOIN audit ON subject = proposals.id WHERE audit.at <= ?
+            GROUP BY subject ORDER BY proposals.rowid"""
+        return [Entry.of(row) for row in self.db.all(sql, stamp(self.clock.now()))]
+
     def get(self, proposal_id: str) -> Entry | None:
         return next(iter(self.where("id = ?", proposal_id)), None)
 

@@ -59,7 +59,8 @@ class TelegramChannel:
             raise Undelivered(str(error), "channel" if unreachable and not letter.chat else "forever") from None
         except TelegramError as error:
             unanswered = isinstance(error.__cause__, httpx.ReadTimeout | httpx.ReadError | httpx.RemoteProtocolError)
-            raise Undelivered(str(error), "message" if unanswered else "channel") from None
+            down = isinstance(error.__cause__, httpx.HTTPError)
+            raise Undelivered(str(error), "unanswered" if unanswered else "channel" if down else "refused") from None
         return self._address(sent.chat_id, sent.message_id)
 
     async def _send(self, letter: Letter) -> Message:

@@ -54,7 +54,7 @@ class Agent:
             raise NoData(self.say("no_prices", symbols=names[:20]) if names else self.say("nothing_watched"))
         commentary = self._comment(self._report(data, Commentary()))
         report = self._report(data, commentary)
-        path = self._keep(report)
+        path = self._keep(report, self._public(data))
         status = "failed" if commentary.failure else "ok"
         if not self.role.sees_market:
             if not commentary.failure:
@@ -79,10 +79,16 @@ class Agent:
         }
         return context.report(lay_out(self.skill.template, values, context.facts.facts))
 
+    def _public(self, data: dict[str, Any]) -> Report:
+        """Laid out as if nothing were held, so that not even a missing line gives a holding away."""
+        watched = data["watchlist"] and [move for move in data["watchlist"] if not move.secrecy]
+        return self._report(data | {"holdings": None, "proposals": None, "watchlist": watched}, Commentary()).public()
+
     def _comment(self, figures: Report) -> Commentary:
         model = getattr(self.assignment.settings.models, self.skill.header.tier)
         if model is None:
-            return Commentary(notes=[self.say("note_no_model")])
+            code = "note_no_tier" if self.assignment.settings.models.tiers else "note_no_model"
+            return Commentary(notes=[self.say(code, tier=self.skill.header.tier)])
         try:
             answer = run_loop(self.context, self.trace, model, *self._prompts(figures), self.role.tools)
         except BudgetSpent:
@@ -115,7 +121,7 @@ class Agent:
         system, task = (redact(PROMPTS.get_template(name).render(values)) for name in ("system.md", "task.md"))
         return system, task
 
-    def _keep(self, report: Report) -> str:
+    def _keep(self, report: Report, public: Report) -> str:
         assignment, local = self.assignment, report.as_of.astimezone(self.context.voice.zone)
         name = "".join(letter if letter.isalnum() else "-" for letter in self.skill.name)
         path = f"outputs/{local:%Y-%m-%d-%H%M}-{name}.md"
@@ -134,8 +140,9 @@ class Agent:
             stamp(report.as_of),
             path,
             redact(report.model_dump_json()),
+            redact(public.model_dump_json()),
         )
-        self.context.runs.run("INSERT OR REPLACE INTO reports VALUES (?, ?, ?, ?, ?, ?)", *row)
+        self.context.runs.run("INSERT OR REPLACE INTO reports VALUES (?, ?, ?, ?, ?, ?, ?)", *row)
         return path
 
     def _remember(self, report: Report, commentary: Commentary) -> None:

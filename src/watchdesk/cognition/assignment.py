@@ -36,6 +36,7 @@ class Assignment:
     workspace: Workspace
     settings: Settings
     instant: datetime | None  # None is the system clock
+    wind_up_at: float  # on the monotonic clock: when to stop waiting for others, a little before the deadline
     since: datetime | None  # the previous brief
     watchlist: tuple[str, ...]
     holdings: Holdings

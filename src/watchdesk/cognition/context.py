@@ -1,5 +1,6 @@
 """Everything that one run reads through, and what it has gathered so far."""
 
+import time
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
@@ -29,6 +30,10 @@ class Context:
     ideas: list[Idea] = field(default_factory=list)
 
     @property
+    def seconds_left(self) -> float:
+        return self.assignment.wind_up_at - time.monotonic()
+
+    @property
     def subjects(self) -> list[str]:
         """The instruments that this run was asked about, or else all that are followed."""
         return list(self.assignment.payload.get("symbols") or self.assignment.followed)
@@ -42,8 +47,7 @@ class Context:
         self.note_gap(because(code, **params))
 
     def note_gap(self, reason: Reason) -> None:
-        symbols = reason.params.get("symbols", ())
-        text = self.voice.explain(reason) + "".join(map(self.secrecy, symbols))
+        text = self.voice.explain(reason)
         if text not in self.gaps:
             self.gaps.append(text)
 

@@ -1,5 +1,6 @@
 """The tool loop: ask, run the tools that the model calls, and ask again, within caps on turns and dollars."""
 
+import time
 from collections import Counter
 from dataclasses import asdict
 
@@ -10,7 +11,7 @@ from watchdesk.cognition.trace import Trace, spent_today
 from watchdesk.market.errors import DeskError
 from watchdesk.workspace.settings import ModelSettings
 
-MOST_TURNS, MOST_REPEATS = 10, 3
+MOST_TURNS, MOST_REPEATS, MOST_RETRIES = 10, 3, 2
 
 
 class BudgetSpent(DeskError):
@@ -44,9 +45,22 @@ def _ask(context: Context, trace: Trace, model: ModelSettings, conversation: Con
     settings = context.assignment.settings
     if spent_today(trace.db, context.view.now, settings.zone) >= settings.models.daily_budget_usd:
         raise BudgetSpent
-    turn = conversation.ask()
+    turn = _with_retries(context, model, conversation)
     detail = {"model": model.model, "text": turn.text, "calls": [call.name for call in turn.calls]}
     trace.record("model_call", detail, tokens_in=turn.tokens_in, tokens_out=turn.tokens_out, usd=dollars(model, turn))
     if turn.problem:
         raise ModelError(f"{model.model}: {turn.problem}.")
     return turn
+
+
+def _with_retries(context: Context, model: ModelSettings, conversation: Conversation, attempt: int = 0) -> Turn:
+    """Ends before the run's deadline, so that the figures can still be reported."""
+    if (left := context.seconds_left) <= 0:
+        raise ModelError(f"{model.model}: it had not answered by the job's deadline.")
+    try:
+        return conversation.ask(min(model.timeout.total_seconds(), left))
+    except ModelError as error:
+        if not error.passing or attempt == MOST_RETRIES:
+            raise
+    time.sleep(max(0, min(2**attempt, context.seconds_left)))
+    return _with_retries(context, model, conversation, attempt + 1)

@@ -5,17 +5,17 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
-from urllib.parse import urlsplit
 
 from watchdesk.market.errors import DeskError
 from watchdesk.workspace.settings import ModelSettings, Price
 
 UNLISTED_PRICE = Price(input=15, output=75)  # high, so that an unknown price cannot overrun the budget
-_LOCAL_HOSTS = ("localhost", "127.0.0.1", "::1")
 
 
 class ModelError(DeskError):
     """The model could not be reached, refused, or gave nothing usable."""
+
+    passing = False  # whether asking again may help
 
 
 @dataclass(frozen=True)
@@ -48,11 +48,7 @@ class Conversation(Protocol):
 
     def report(self, results: Sequence[tuple[Call, str]]) -> None: ...
 
-    def ask(self) -> Turn: ...
-
-
-def is_local(model: ModelSettings) -> bool:
-    return urlsplit(model.base_url or "").hostname in _LOCAL_HOSTS
+    def ask(self, seconds: float) -> Turn: ...
 
 
 def converse(model: ModelSettings, keys: Mapping[str, str], system: str, tools: Sequence[ToolSpec]) -> Conversation:
@@ -60,14 +56,14 @@ def converse(model: ModelSettings, keys: Mapping[str, str], system: str, tools: 
     if not key and not model.base_url:
         raise ModelError(f"{model.key_name} is not set. Put it in .env.")
     # The SDKs refuse an empty key, and a local server ignores it.
-    options = {"api_key": key or "none", "base_url": model.base_url, "timeout": model.timeout.total_seconds()}
+    options = {"api_key": key or "none", "base_url": model.base_url, "max_retries": 0}
     return (_Anthropic if model.provider == "anthropic" else _OpenAI)(model, options, system, tools)
 
 
 def dollars(model: ModelSettings, turn: Turn) -> float:
     price = model.price
     if price is None:
-        if is_local(model):
+        if model.is_local:
             return 0
         import genai_prices
 
@@ -89,7 +85,10 @@ def _failure(model: ModelSettings, error: Exception) -> ModelError:
     detail = body.get("error", body) if isinstance(body, dict) else None
     message = detail.get("message") if isinstance(detail, dict) else None
     status = f"HTTP {code}: " if (code := getattr(error, "status_code", None)) else ""
-    return ModelError(f"{model.model}: {status}{str(message or error)[:300]}")
+    advice = f" Check {model.key_name}." if code == 401 else ""
+    failure = ModelError(f"{model.model}: {status}{str(message or error)[:300]}{advice}")
+    failure.passing = (code is None or code in (408, 429) or code >= 500) and "SpendLimit" not in type(error).__name__
+    return failure
 
 
 class _Anthropic:
@@ -112,11 +111,11 @@ class _Anthropic:
         blocks = [{"type": "tool_result", "tool_use_id": call.id, "content": text} for call, text in results]
         self._messages.append({"role": "user", "content": blocks})
 
-    def ask(self) -> Turn:
+    def ask(self, seconds: float) -> Turn:
         import anthropic
 
         try:
-            answer = self._client.messages.create(messages=self._messages, **self._request)
+            answer = self._client.messages.create(messages=self._messages, timeout=seconds, **self._request)
             blocks, usage = [block.to_dict() for block in answer.content], answer.usage
             read, written = usage.cache_read_input_tokens or 0, usage.cache_creation_input_tokens or 0
         except anthropic.APIError as error:
@@ -160,11 +159,11 @@ class _OpenAI:
     def report(self, results: Sequence[tuple[Call, str]]) -> None:
         self._messages += [{"role": "tool", "tool_call_id": call.id, "content": text} for call, text in results]
 
-    def ask(self) -> Turn:
+    def ask(self, seconds: float) -> Turn:
         import openai
 
         try:
-            answer = self._client.chat.completions.create(messages=self._messages, **self._request)
+            answer = self._client.chat.completions.create(messages=self._messages, timeout=seconds, **self._request)
             choice, usage = answer.choices[0], answer.usage
             # Kept whole: DeepSeek wants its reasoning_content back, and Gemini its signatures.
             message = choice.message.to_dict(exclude_none=True)

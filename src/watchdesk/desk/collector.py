@@ -1,33 +1,98 @@
-"""The collector's run: bring the store up to date, and stage what it now covers."""
+"""Fetching in a worker: the collector's run, and the refresh of what a skill declares."""
+
+import asyncio
+import time
+from collections.abc import Sequence
 
 from watchdesk.cognition.assignment import Assignment, Result
 from watchdesk.market.clock import Clock
-from watchdesk.perception.connectors.folder import import_new_files
+from watchdesk.market.errors import Reason
+from watchdesk.market.instrument import market_of
+from watchdesk.perception.connectors.folder import Folder
+from watchdesk.perception.sources import Sources
 from watchdesk.perception.store import Store
+from watchdesk.perception.sync import ESSENTIAL, ROUTINE, Sync, Synced
 from watchdesk.perception.view import View
+from watchdesk.reports.voice import Voice
 from watchdesk.workspace.database import open_market
 from watchdesk.workspace.staging import Staged, stage
 
+REFRESH_SECONDS = 30
+_MOST_PEERS = 120
 
-def collect(assignment: Assignment, clock: Clock) -> Result:
-    workspace, rows, problems = assignment.workspace, 0, list[str]()
-    db = open_market(workspace, write=bool(assignment.connectors))
-    for connector in assignment.connectors.values():
-        added, trouble = import_new_files(Store(db, clock), workspace.root / connector.folder)
-        rows, problems = rows + added, problems + trouble
-    quotes = View(db, clock).quotes(assignment.followed)
-    prices = {
-        symbol: {"day": quote.day, "price": quote.price, "prev_close": quote.prev_close, "source": quote.source}
-        for symbol, quote in quotes.items()
-    }
-    payload = {
-        "rows": rows,
-        "prices": prices,
-        "missing": [symbol for symbol in assignment.followed if symbol not in quotes],
-    }
-    stage(
-        workspace,
-        Staged(sender=assignment.job, receiver="all", type="data", payload=payload, timestamp=clock.now()),
-        assignment.run,
-    )
-    return Result(status="failed" if problems else "ok", reason=" ".join(problems[:3]) or None)
+
+class Collector:
+    def __init__(self, assignment: Assignment, clock: Clock) -> None:
+        self.assignment, self.clock = assignment, clock
+        self.store = Store(open_market(assignment.workspace, write=bool(assignment.connectors)), clock)
+        self.view = View(self.store.db, clock, assignment.quotes)
+        self.subjects = list(assignment.payload.get("symbols") or assignment.followed)
+
+    def _sources(self) -> Sources:
+        return Sources(
+            self.assignment.workspace, self.assignment.connectors, self.view, self.clock, self.assignment.keys
+        )
+
+    def _with_indices(self, symbols: Sequence[str]) -> list[str]:
+        indices = (
+            self.assignment.settings.sentinel.indices_of(market) for market in sorted(set(map(market_of, symbols)))
+        )
+        return list(dict.fromkeys([*symbols, *(index for group in indices for index in group)]))
+
+    def _sync(self, kinds: Sequence[str], seconds: float, *, peers: bool = False, again: Sequence[str] = ()) -> Synced:
+        async def fetch() -> Synced:
+            async with self._sources() as sources:
+                work = [
+                    Sync(sources, self.store).run(
+                        kinds, self._with_indices(self.subjects), seconds=seconds, again=again
+                    )
+                ]
+                if peers:
+                    others = dict.fromkeys(
+                        peer for symbol in self.subjects[:12] for peer in self.view.peers(symbol)[:_MOST_PEERS]
+                    )
+                    work.append(Sync(sources, self.store).run(["quotes"], list(others), seconds=seconds))
+                return (await asyncio.gather(*work))[0]
+
+        # Not asyncio.run, which would wait for a plug-in that hangs in a thread.
+        return asyncio.new_event_loop().run_until_complete(fetch()) if self.assignment.connectors else Synced()
+
+    def refresh(self, kinds: Sequence[str]) -> list[Reason]:
+        """Returns the gaps. Whatever cannot be fetched in time is served from the store."""
+        seconds = min(REFRESH_SECONDS, (self.assignment.wind_up_at - time.monotonic()) / 3)
+        return self._sync([kind for kind in kinds if kind != "peers"], seconds, peers="peers" in kinds).gaps
+
+    def collect(self) -> Result:
+        assignment, problems, imported = self.assignment, list[str](), 0
+        for folder in (
+            (each for each in self._sources().connectors if isinstance(each, Folder)) if assignment.connectors else ()
+        ):
+            rows, trouble = folder.import_into(self.store)
+            imported, problems = imported + rows, problems + trouble
+        kinds = assignment.payload.get("kinds") or ROUTINE
+        synced = self._sync(kinds, assignment.wind_up_at - time.monotonic(), again=assignment.payload.get("again", ()))
+        voice = Voice(assignment.settings.language, assignment.settings.zone, self.view)
+        gaps = [voice.explain(gap) for gap in synced.gaps]
+        if kinds == ROUTINE or imported or +synced.rows:
+            self._stage({"rows": {"files": imported, **synced.rows}, "gaps": gaps})
+        if problems:
+            return Result(status="failed", reason=" ".join(problems[:3]))
+        # An outage is not the job's failure: five in a row must not pause collecting.
+        priceless = any(all((kind, symbol) in synced.unserved for kind in ESSENTIAL) for symbol in self.subjects)
+        return Result(status="no_data" if priceless else "ok", reason=" ".join(gaps[: 2 if priceless else 6]) or None)
+
+    def _stage(self, summary: dict[str, object]) -> None:
+        assignment, quotes = self.assignment, self.view.quotes(self.subjects)
+        prices = {
+            symbol: {"day": quote.day, "price": quote.price, "prev_close": quote.prev_close, "source": quote.source}
+            for symbol, quote in quotes.items()
+        }
+        payload = summary | {
+            "run": assignment.run,
+            "prices": prices,
+            "missing": [name for name in self.subjects if name not in quotes],
+        }
+        message = Staged(
+            sender=assignment.job, receiver="all", type="data", payload=payload, timestamp=self.clock.now()
+        )
+        stage(assignment.workspace, message, assignment.run)

@@ -1,10 +1,15 @@
 """All of a workspace's settings, read and checked together."""
 
+import shutil
 from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
 
+from watchdesk.cognition.skills import find_skills
 from watchdesk.desk.schedule import Job, read_jobs
 from watchdesk.market.errors import BadInput
-from watchdesk.perception.connectors.base import Connectors, ConnectorSettings
+from watchdesk.perception.connectors.base import ConnectorSettings
+from watchdesk.perception.connectors.registry import read_connectors
 from watchdesk.perception.names import Names
 from watchdesk.perception.view import View
 from watchdesk.trading.risk import Limits
@@ -23,27 +28,44 @@ class Config:
     connectors: dict[str, ConnectorSettings]
 
 
-def load_config(workspace: Workspace, view: View) -> Config:
-    def own_or_bundled(name: str) -> yamlfile.Document:
-        return yamlfile.read(path if (path := workspace.file(name)).exists() else DEFAULTS / name)
+def read_document(workspace: Workspace, name: str, *, last_good: bool = False) -> yamlfile.Document:
+    """A workspace with no schedule or connectors of its own has the bundled ones."""
+    path = _last_good(workspace) / name if last_good else workspace.file(name)
+    bundled = name in ("schedules.yaml", "connectors.yaml") and not path.exists()
+    return yamlfile.read(DEFAULTS / name if bundled else path)
 
-    document = yamlfile.read(workspace.file("watchdesk.yaml"))
+
+def load_config(workspace: Workspace, view: View, *, last_good: bool = False) -> Config:
+    read = partial(read_document, workspace, last_good=last_good)
+    document = read("watchdesk.yaml")
     settings, names, watchlist = document.validate(Settings), Names(view), []
     for index, text in enumerate(settings.watchlist):
         try:
             watchlist.append(names.resolve(text))
         except BadInput as error:
             raise document.error(["watchlist", index], str(error)) from None
-    connectors = own_or_bundled("connectors.yaml").validate(Connectors).connectors
     return Config(
         settings,
         tuple(dict.fromkeys(watchlist)),
-        read_jobs(own_or_bundled("schedules.yaml")),
-        yamlfile.read(workspace.file("risk.yaml")).validate(Limits),
-        {name: connector for name, connector in connectors.items() if connector.enabled},
+        read_jobs(read("schedules.yaml"), find_skills(workspace)),
+        read("risk.yaml").validate(Limits),
+        read_connectors(read("connectors.yaml")),
     )
 
 
+def _last_good(workspace: Workspace) -> Path:
+    return workspace.state / "last-good-settings"
+
+
+def keep_as_last_good(workspace: Workspace) -> None:
+    """So that commands can go on using the settings that the daemon uses."""
+    _last_good(workspace).mkdir(exist_ok=True)
+    for name in SETTINGS_FILES:
+        (copy := _last_good(workspace) / name).unlink(missing_ok=True)
+        if workspace.file(name).exists():
+            shutil.copyfile(workspace.file(name), copy)
+
+
 def config_version(workspace: Workspace) -> object:
-    """Differs after any edit."""
-    return [fingerprint(workspace.file(name)) for name in SETTINGS_FILES]
+    """Differs after any edit, and when a skill is added."""
+    return [fingerprint(workspace.file(name)) for name in (*SETTINGS_FILES, "skills")]

@@ -6,12 +6,13 @@ import sqlite3
 from collections.abc import Awaitable
 from contextlib import suppress
 from datetime import datetime, timedelta
-from typing import Protocol, Self
+from typing import Literal, Protocol, Self
 
 from watchdesk.action.channel import Channel, Incoming
 from watchdesk.action.outbox import Courier
 from watchdesk.desk.hub import Hub
 from watchdesk.desk.intake import Intake
+from watchdesk.desk.lookout import NewsWatch, Poller
 from watchdesk.desk.requests import Clerk
 from watchdesk.desk.scheduler import Scheduler
 from watchdesk.desk.sentinel import Sentinel
@@ -22,6 +23,9 @@ from watchdesk.workspace.database import open_requests
 from watchdesk.workspace.files import fingerprint
 from watchdesk.workspace.logs import start_logging
 
+# An errand does what the owner asked, and no scheduled work. An aside is an errand under `--as-of`, which also leaves
+# alone the orders and messages of the live desk.
+Mode = Literal["full", "errand", "aside"]
 AFTER_FAULT = timedelta(seconds=10)
 log = logging.getLogger(__name__)
 
@@ -35,18 +39,26 @@ class Lane(Protocol):
 
 
 class Daemon:
-    def __init__(self, hub: Hub, channel: Channel, *, errand: bool = False) -> None:
-        """The caller holds the workspace's lock. An errand does what the owner asked, and no scheduled work."""
+    def __init__(self, hub: Hub, channel: Channel, mode: Mode = "full") -> None:
+        """The caller holds the workspace's lock."""
         start_logging(hub.workspace)
         self.hub, self.channel, self.requests = hub, channel, open_requests(hub.workspace)
         self._woken = asyncio.Event()
         self._tasks: set[asyncio.Future[None]] = set()
         self._background: list[asyncio.Future[None]] = []
         self._workers = Workers(hub)
-        self.courier = Courier(hub.outbox, channel, self.wake)
-        scheduler = Scheduler(hub, self._workers.launch, lambda run: self._spawn("scheduler", run), plans=not errand)
-        watching: list[Lane] = [] if errand else [Sentinel(hub)]
-        self._lanes: list[Lane] = [*watching, Clerk(hub, self.requests), hub.gate, Intake(hub), scheduler, self.courier]
+        full, aside = mode == "full", mode == "aside"
+        self.courier = Courier(hub.outbox, channel, self.wake, new_only=aside)
+        watchers: list[Lane] = [Sentinel(hub), NewsWatch(hub)]
+        self._lanes: list[Lane] = [
+            *(watchers if full else []),
+            *([Poller(hub)] if full and hub.live else []),
+            Clerk(hub, self.requests),
+            *([] if aside else [hub.gate]),
+            Intake(hub, aside=aside),
+            Scheduler(hub, self._workers.launch, lambda run: self._spawn("scheduler", run), plans=full),
+            self.courier,
+        ]
         self._stale, self._busy = set(self._lanes), set[Lane]()
         self._due: dict[Lane, datetime | None] = {}
         self._resting: dict[Lane, datetime] = {}
@@ -63,12 +75,15 @@ class Daemon:
         await asyncio.gather(*tasks, return_exceptions=True)
         await self._workers.close()
         await self.channel.close()
+        await self.hub.feed.close()
 
     def tick(self, now: datetime) -> None:
         """Start each lane that is due, or for which something may have changed."""
         inputs = (
             self.requests.value("PRAGMA data_version"),
             self.requests.conn.total_changes,
+            self.hub.store_version,
+            self.hub.live and self.hub.sources.health.db.value("SELECT total(failures) FROM troubles"),
             *map(fingerprint, self._inboxes),
         )
         state = (self.hub.db.conn.total_changes, inputs)

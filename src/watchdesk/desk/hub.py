@@ -1,8 +1,10 @@
 """What the parts of a running desk share: databases, settings, prices and the outbox."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import cached_property
 from typing import Any
 
 from watchdesk.action.gate import Gate
@@ -13,11 +15,12 @@ from watchdesk.action.publishing import Posts
 from watchdesk.action.replies import Replies
 from watchdesk.action.states import Entry, Proposals
 from watchdesk.cognition.assignment import markets_of
-from watchdesk.desk.config import config_version, load_config
+from watchdesk.desk.config import config_version, keep_as_last_good, load_config
 from watchdesk.market.clock import Clock
 from watchdesk.market.errors import BadInput
 from watchdesk.market.instrument import Market
-from watchdesk.perception.feed import Feed, StoredFeed
+from watchdesk.perception.feed import Feed, LiveFeed, StoredFeed
+from watchdesk.perception.sources import Sources
 from watchdesk.perception.view import View
 from watchdesk.reports.voice import Voice
 from watchdesk.workspace.database import open_desk, open_market, open_runs
@@ -33,40 +36,56 @@ class Event:
 
 
 class Hub:
-    def __init__(self, workspace: Workspace, clock: Clock, *, live: bool = False, offline: bool = False) -> None:
+    def __init__(
+        self, workspace: Workspace, clock: Clock, *, live: bool = False, offline: bool = False, last_good: bool = False
+    ) -> None:
         """`live` means the system clock. Any other clock reads stored data only."""
         self.workspace, self.clock, self.live, self.offline = workspace, clock, live, offline or not live
         self.db, self.runs = open_desk(workspace), open_runs(workspace)
-        self.view = View(open_market(workspace), clock)
+        self._market = open_market(workspace)
+        self.view = View(self._market, clock)
         self.secrets = load_secrets(workspace)
         self.listener: Callable[[Event], None] = lambda event: None
         self._version = config_version(workspace)
-        self.config = load_config(workspace, self.view)
+        self.config = load_config(workspace, self.view, last_good=last_good)
         self.outbox = Outbox(self.db, clock, self._voice(), workspace.root)
         self.account = PaperAccount(Ledger(self.db, clock, "paper"), self.view)
         self.proposals = Proposals(self.db, clock, self._observe)
-        self.gate = Gate(self.proposals, self.outbox, self.account, self.view, self._feed(), self.config.limits)
+        self.gate = Gate(self.proposals, self.outbox, self.account, self.view, lambda: self.feed, self.config.limits)
         self.posts = Posts(self.outbox, workspace.outputs / "published")
         self.replies = Replies(self.gate, self.posts)
 
     def _voice(self) -> Voice:
         return Voice(self.config.settings.language, self.config.settings.zone, self.view)
 
-    def _feed(self) -> Feed:
-        return StoredFeed(self.view, self.config.settings.sentinel.poll if self.live else None)
+    @cached_property
+    def sources(self) -> Sources:
+        entries = {} if self.offline else self.config.connectors
+        return Sources(self.workspace, entries, self.view, self.clock, self.secrets, urgent=True)
+
+    @cached_property
+    def feed(self) -> Feed:
+        poll = self.config.settings.sentinel.poll
+        return LiveFeed(self.view, self.sources, poll) if self.live else StoredFeed(self.view, self._market)
+
+    @property
+    def store_version(self) -> int:
+        """Changes whenever another process writes to the store."""
+        return int(self._market.value("PRAGMA data_version"))
 
     @property
     def voice(self) -> Voice:
         return self.outbox.voice
 
     @property
-    def feed(self) -> Feed:
-        return self.gate.feed
+    def held(self) -> list[str]:
+        return list(self.account.holdings().positions)
 
     @property
     def followed(self) -> list[str]:
         """Holdings first."""
-        return list(dict.fromkeys([*self.account.holdings().positions, *self.config.watchlist]))
+        levels = (level.symbol for level in self.config.settings.sentinel.levels)
+        return list(dict.fromkeys([*self.held, *self.config.watchlist, *levels]))
 
     @property
     def markets(self) -> list[Market]:
@@ -87,13 +106,25 @@ class Hub:
         """Apply edited settings, or keep the last good ones and say so. Returns whether any file changed."""
         if (version := config_version(self.workspace)) == self._version:
             return False
-        self._version = version
+        self._version, before = version, self.config
         try:
             self.config = load_config(self.workspace, self.view)
         except (BadInput, OSError) as error:
             self.outbox.tell_once("settings", "settings_rejected", cause=str(error))
+            self.db.note("settings_trouble", str(error))
             return True
-        self.outbox.voice, self.gate.limits, self.gate.feed = self._voice(), self.config.limits, self._feed()
-        if self.db.recall("told:settings"):
-            self.outbox.tell_once("settings", "settings_restored")
+        self.outbox.voice, self.gate.limits = self._voice(), self.config.limits
+        if (before.connectors, before.settings.sentinel.poll) != (
+            self.config.connectors,
+            self.config.settings.sentinel.poll,
+        ):
+            for name in ("sources", "feed"):
+                self.__dict__.pop(name, None)
+        self.accept_settings()
         return True
+
+    def accept_settings(self) -> None:
+        with suppress(OSError):
+            keep_as_last_good(self.workspace)
+        if self.db.note("settings_trouble", None):
+            self.outbox.tell_once("settings", "settings_restored")

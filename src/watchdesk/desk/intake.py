@@ -23,13 +23,15 @@ class _Payload(BaseModel):
     key: str | None = None  # the same when a retried run stages it again
     run: str | None = None
     symbols: list[Symbol] = Field(default_factory=list)
+    extended: bool = False
     idea: Idea | None = None
     text: str = Field("", max_length=20_000)
 
 
 class Intake:
-    def __init__(self, hub: Hub) -> None:
-        self.hub, self.runs = hub, Runs(hub.db)
+    def __init__(self, hub: Hub, *, aside: bool) -> None:
+        """Under `--as-of` it takes only what that command's own run staged, and starts no job."""
+        self.hub, self.runs, self._aside = hub, Runs(hub.db), aside
         self._taken: dict[Path, tuple[object, datetime]] = {}
 
     async def tick(self, now: datetime) -> None:
@@ -37,7 +39,7 @@ class Intake:
             version, (taken, at) = fingerprint(path), self._taken.get(path, (None, now))
             if version != taken:
                 await self._take(path, version, now)
-            elif at < now - KEEP:
+            elif at < now - KEEP and not self._aside:
                 path.unlink(missing_ok=True)
                 self._taken.pop(path, None)
 
@@ -51,6 +53,8 @@ class Intake:
             run = self.runs.get(payload.run or "")
             if message.timestamp > now + timedelta(minutes=1) or (run and run["status"] == "running"):
                 return  # its report goes to the owner first
+            if self._aside and message.timestamp != now:
+                return
             key = f"{message.type}:{payload.key or message.id}"
             if not self.hub.db.one("SELECT 1 FROM staged WHERE id = ?", key):
                 await self._act(key, message, payload, now)
@@ -71,8 +75,12 @@ class Intake:
             if message.type == "post" and payload.text:
                 hub.posts.offer(key, payload.text, hub.config.settings.publish.telegram_channel)
             for name, job in hub.config.jobs.items():
-                if job.when == message.type and job.enabled and not self._descends_from(payload.run, name):
-                    facts = {"symbols": payload.symbols, "run": payload.run}
+                if (
+                    job.when == message.type
+                    and job.enabled
+                    and not (self._aside or self._descends_from(payload.run, name))
+                ):
+                    facts = {"symbols": payload.symbols, "run": payload.run, "extended": payload.extended}
                     self.runs.add(name, message.timestamp, key, payload=facts, urgent=message.type == "crash")
             hub.db.add("staged", id=key, at=stamp(now))
 

@@ -19,7 +19,8 @@ from watchdesk.action.states import COMMITTED, Entry
 from watchdesk.cognition.skills import find_skills
 from watchdesk.cognition.trace import spent_today
 from watchdesk.desk import requests
-from watchdesk.desk.daemon import Daemon
+from watchdesk.desk.daemon import Daemon, Mode
+from watchdesk.desk.data import symbol_of, with_search
 from watchdesk.desk.hub import Hub
 from watchdesk.desk.replay import Plan, advance
 from watchdesk.desk.runs import Runs
@@ -30,7 +31,6 @@ from watchdesk.market.clock import SetClock, moment, stamp
 from watchdesk.market.errors import BadInput, DeskError
 from watchdesk.market.money import CASH_SCALE, PRICE_SCALE
 from watchdesk.market.proposal import Idea
-from watchdesk.perception.names import Names
 from watchdesk.reports.trades import describe_proposal
 from watchdesk.workspace.database import Row, open_requests
 
@@ -45,10 +45,17 @@ class Desk:
     @cached_property
     def hub(self) -> Hub:
         """For reading. It writes only inside `_errand`, under the lock."""
-        return Hub(self.site.workspace, self.site.clock, live=self.site.live, offline=self.site.offline)
+        site = self.site
+        try:
+            return with_search(site, lambda: Hub(site.workspace, site.clock, live=site.live, offline=site.offline))
+        except BadInput:
+            if not self._daemon_running():
+                raise
+        # A typo in the settings must not keep the owner from stopping an order.
+        return Hub(site.workspace, site.clock, live=site.live, offline=site.offline, last_good=True)
 
     def _time(self, seconds: int | None) -> str | None:
-        return moment(seconds).astimezone(self.site.settings.zone).isoformat() if seconds else None
+        return moment(seconds).astimezone(self.hub.config.settings.zone).isoformat() if seconds else None
 
     def schedule(self, count: int) -> list[Record]:
         hub = self.hub
@@ -69,8 +76,19 @@ class Desk:
             "daily_budget_usd": settings.models.daily_budget_usd,
             "messages_waiting": hub.db.value("SELECT count(*) FROM outbox WHERE status = 'waiting'"),
             "proposals_waiting": len(hub.proposals.among(["pending"])),
+            "posts_waiting": [post for (post,) in hub.db.all("SELECT id FROM posts WHERE state = 'pending'")],
             "paused_jobs": [name for name in hub.config.jobs if Runs(hub.db).is_paused(name)],
-            "problems": [text for key in ("channel_trouble", "polling_trouble") if (text := hub.db.recall(key))],
+            "problems": [
+                hub.voice.say("quotes_lost", market=market)
+                for market in hub.markets
+                if hub.db.recall(f"quotes_lost:{market}")
+            ]
+            + [f"{row['connector']}: {row['cause']}" for row in hub.sources.health.troubles()]
+            + [
+                text
+                for key in ("channel_trouble", "polling_trouble", "settings_trouble")
+                if (text := hub.db.recall(key))
+            ],
             "next": self.schedule(1),
         }
 
@@ -109,19 +127,20 @@ class Desk:
     def run(self, name: str, symbol: str | None = None) -> Record:
         """Run a job, or a skill, now."""
         jobs, skills = self.hub.config.jobs, find_skills(self.site.workspace)
-        payload: Record = {"symbols": [Names(self.hub.view).resolve(symbol)]} if symbol else {}
+        payload: Record = {"symbols": [symbol_of(self.site, symbol)]} if symbol else {}
         if name not in jobs and name not in skills:
             nearest = difflib.get_close_matches(name, [*jobs, *skills], n=1, cutoff=0)
             raise BadInput(f"There is no job or skill named {name}. Did you mean {nearest[0]}?")
         if name not in jobs:
             payload["role"] = skills[name].header.role
+        before = self.hub.db.value("SELECT coalesce(max(id), 0) FROM outbox")
         run = self._ask("run", self._has_ended, job=name, payload=payload)["run"]
-        message = self.hub.db.all(
-            "SELECT text FROM outbox WHERE key GLOB ? AND text != '' ORDER BY id", f"report:{run}*"
-        )
+        sql = "SELECT text, subject FROM outbox WHERE id > ? AND (key GLOB ? OR kind = 'question') AND text != ''"
+        letters = self.hub.db.all(sql, before, f"report:{run}*")
         row = Runs(self.hub.db).get(run)
         assert row
-        return self._run_record(row) | {"message": "\n".join(text for (text,) in message)}
+        questions = [subject for _, subject in letters if subject]
+        return self._run_record(row) | {"message": "\n\n".join(text for text, _ in letters), "questions": questions}
 
     def _has_ended(self, answer: Record) -> bool:
         return self.hub.db.value("SELECT status FROM runs WHERE id = ?", answer["run"]) not in (
@@ -142,10 +161,10 @@ class Desk:
         }
 
     def proposals(self) -> list[Record]:
-        return [self._proposal_record(entry) for entry in self.hub.proposals.where("TRUE")]
+        return [self._proposal_record(entry) for entry in self.hub.proposals.history()]
 
     def propose(self, idea: Idea) -> Record:
-        idea = idea.model_copy(update={"symbol": Names(self.hub.view).resolve(idea.symbol)})
+        idea = idea.model_copy(update={"symbol": symbol_of(self.site, idea.symbol)})
         entry = self.hub.proposals.get(self._ask("propose", idea=idea.model_dump())["id"])
         assert entry
         return self._proposal_record(entry)
@@ -162,6 +181,8 @@ class Desk:
 
     def decide(self, subject: str, approve: bool) -> Record:
         """The caller has shown `question` to the owner at a terminal, if this approves."""
+        if self.site.as_of and approve and not self.hub.posts.get(subject):
+            raise BadInput("An order cannot be approved as of another time. To trade in the past, use a replay.")
         answer = self._ask("decide", subject=subject, approve=approve, person=getpass.getuser())
         if answer["code"] in ("already_decided", "not_placed_unknown", "post_expired"):
             raise DeskError(answer["text"])
@@ -205,6 +226,8 @@ class Desk:
     def _ask(self, verb: str, finished: Callable[[Record], bool] = lambda answer: True, /, **arguments: Any) -> Record:
         """Have the daemon do something or, when none is running, take its lock and do it."""
         db, hub = open_requests(self.site.workspace), self.hub
+        if self.site.as_of and self.site.workspace.is_replay:
+            raise BadInput("A replay can be changed only at the time that it has reached. Leave out --as-of.")
         if self.site.as_of and self._daemon_running():
             raise DeskError(
                 "A daemon is running here, so this cannot be done as of another time. Use `watchdesk replay`."
@@ -226,7 +249,8 @@ class Desk:
         async def errand() -> None:
             # What happened on another clock is for the terminal alone.
             channel = open_channel(self.hub, lambda letter: None) if self.site.live else Console(lambda letter: None)
-            async with Daemon(self.hub, channel, errand=not self.site.workspace.is_replay) as daemon:
+            mode: Mode = "full" if self.site.workspace.is_replay else "errand" if self.site.live else "aside"
+            async with Daemon(self.hub, channel, mode) as daemon:
                 await work(daemon)
                 await daemon.flush(_LAST_DELIVERIES)
 

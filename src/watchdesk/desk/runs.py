@@ -10,6 +10,7 @@ from watchdesk.workspace.database import Db, Row
 from watchdesk.workspace.staging import digest
 
 SCHEDULE, OWNER = "schedule", "owner"  # causes; the others name a staged message or a waiting run
+POLL = "poll"  # the daemon's own job, which fetches news between the scheduled ones
 FAILURES_TO_PAUSE = 5
 WAITING = "status IN ('queued', 'interrupted')"
 
@@ -50,10 +51,17 @@ class Runs:
     def is_unfinished(self, job: str) -> bool:
         return bool(self.db.one(f"SELECT 1 FROM runs WHERE ({WAITING} OR status = 'running') AND job = ?", job))
 
-    def succeeded_since(self, job: str, instant: datetime) -> bool:
-        return bool(
-            self.db.one("SELECT 1 FROM runs WHERE job = ? AND finished_at >= ? AND status = 'ok'", job, stamp(instant))
-        )
+    def is_running(self, job: str) -> bool:
+        return bool(self.db.one("SELECT 1 FROM runs WHERE status = 'running' AND job = ?", job))
+
+    def is_for_owner(self, row: Row) -> bool:
+        """Asked for by the owner, or needed by a run that was."""
+        waiter = self.get(row["cause"].removeprefix("after "))
+        return self.is_for_owner(waiter) if waiter else bool(row["cause"].startswith(OWNER))
+
+    def succeeded_between(self, job: str, start: datetime, end: datetime) -> bool:
+        sql = "SELECT 1 FROM runs WHERE job = ? AND finished_at BETWEEN ? AND ? AND status = 'ok'"
+        return bool(self.db.one(sql, job, stamp(start), stamp(end)))
 
     def is_paused(self, job: str) -> bool:
         rows = self.db.all(

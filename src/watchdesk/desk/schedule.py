@@ -12,6 +12,7 @@ from zoneinfo import ZoneInfo
 from pydantic import Field, field_validator, model_validator
 
 from watchdesk.cognition.roles import BRIEFS, ROLES, RoleName
+from watchdesk.cognition.skills import Skill
 from watchdesk.desk.triggers import Bell, Crontab, fire_times, read_bell
 from watchdesk.market.calendar import calendar
 from watchdesk.market.instrument import MARKETS, Market
@@ -61,9 +62,11 @@ class Schedules(Strict):
     jobs: dict[str, Job] = Field(default_factory=dict)
 
 
-def read_jobs(document: Document) -> dict[str, Job]:
+def read_jobs(document: Document, skills: dict[str, Skill]) -> dict[str, Job]:
     jobs = document.validate(Schedules).jobs
     for name, job in jobs.items():
+        if "role" not in job.model_fields_set and job.skill in skills:
+            jobs[name] = job.but(role=skills[job.skill].header.role)
         if unknown := [other for other in job.after if other not in jobs]:
             raise document.error(["jobs", name, "after"], f"there is no job named '{unknown[0]}'.")
     try:

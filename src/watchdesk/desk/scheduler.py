@@ -9,7 +9,7 @@ from itertools import takewhile
 from watchdesk.cognition.assignment import Result
 from watchdesk.desk.config import Config
 from watchdesk.desk.hub import Hub
-from watchdesk.desk.runs import FAILURES_TO_PAUSE, OWNER, SCHEDULE, Runs
+from watchdesk.desk.runs import FAILURES_TO_PAUSE, OWNER, POLL, SCHEDULE, Runs
 from watchdesk.desk.schedule import Due, Job, all_due
 from watchdesk.market.calendar import calendar
 from watchdesk.market.clock import moment, stamp
@@ -21,6 +21,7 @@ SPACING = timedelta(minutes=5)
 FRESH = timedelta(minutes=15)
 MOST_ATTEMPTS, MOST_LIGHT_RUNS = 3, 4
 _GRACE = timedelta(seconds=30)  # the daemon's own delay in waking is not lateness
+_ERRAND = timedelta(hours=1)  # an older request belongs to another command, perhaps on another clock
 _CALENDAR_WARNING = timedelta(days=30)
 
 Launch = Callable[[Row, Job, list[Reason]], Awaitable[Result]]
@@ -48,10 +49,8 @@ class Scheduler:
         if self._plans:
             self._plan(now)
             self._check_calendars(now)
-        waiting = self.runs.waiting()
-        asked = {f"after {row['id']}" for row in waiting if row["cause"].startswith(OWNER)}
-        for row in waiting:
-            if self._plans or row["cause"].startswith(OWNER) or row["cause"] in asked:
+        for row in self.runs.waiting():
+            if self._plans or (self.runs.is_for_owner(row) and abs(now - moment(row["due"])) < _ERRAND):
                 self._consider(row, now)
 
     def next_due(self, now: datetime) -> datetime | None:
@@ -104,6 +103,8 @@ class Scheduler:
         """A skill run by hand has no entry in schedules.yaml, and brings its own."""
         if job := self.hub.config.jobs.get(row["job"]):
             return job
+        if row["job"] == POLL:
+            return Job(role="collector", when=POLL, deadline=timedelta(minutes=5))
         role = json.loads(row["payload"]).get("role") if row["cause"].startswith(OWNER) else None
         return Job(role=role, skill=row["job"], when=OWNER) if role else None
 
@@ -111,7 +112,7 @@ class Scheduler:
         job, asked = self.job_of(row), row["cause"].startswith(OWNER)
         if job is None:
             self._drop(row, "skipped", "run_removed")
-        elif not asked and self.runs.is_paused(row["job"]):
+        elif not asked and row["job"] != POLL and self.runs.is_paused(row["job"]):
             self._drop(row, "skipped", "run_paused")
         elif self._is_late(row, job, now):
             self._drop(row, "missed", "run_late")
@@ -134,10 +135,8 @@ class Scheduler:
         """None while one still has to run, and then the gaps left by those that did not succeed."""
         gaps, cause = [], f"after {row['id']}"
         for name in job.after:
-            if (
-                self.runs.succeeded_since(name, min(now, moment(row["due"])) - FRESH)
-                or not self.hub.config.jobs[name].enabled
-            ):
+            fresh = self.runs.succeeded_between(name, min(now, moment(row["due"])) - FRESH, now)
+            if fresh or not self.hub.config.jobs[name].enabled:
                 continue
             if self.runs.is_unfinished(name) and self._plans:
                 return None
@@ -151,7 +150,7 @@ class Scheduler:
     def _has_room(self, row: Row, job: Job, now: datetime) -> bool:
         others = self._running.values()
         if not job.heavy:
-            return job not in others and sum(not other.heavy for other in others) < MOST_LIGHT_RUNS
+            return not self.runs.is_running(row["job"]) and sum(not other.heavy for other in others) < MOST_LIGHT_RUNS
         return not any(other.heavy for other in others) and bool(row["urgent"] or now >= self._spaced_until())
 
     async def _run(self, row: Row, job: Job, gaps: list[Reason]) -> None:
@@ -159,7 +158,7 @@ class Scheduler:
             result = await self._launch(row, job, gaps)
             with self.hub.db.writing():
                 self._record(row, result)
-                if job.heavy:
+                if job.heavy and self._plans:
                     self.hub.db.note("heavy_finished", stamp(self.hub.clock.now()))
         finally:
             del self._running[row["id"]]

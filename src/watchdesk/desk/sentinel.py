@@ -1,96 +1,143 @@
-"""Watches prices for sharp falls. It is pure code: an alert waits for no model and costs no token."""
+"""Watches prices. It is pure code: an alert waits for no model and costs no token."""
 
-import math
+from collections.abc import Sequence
 from datetime import date, datetime, timedelta
 
+import numpy as np
+
+from watchdesk.action.paper import security
+from watchdesk.desk.alerts import raise_alerts
 from watchdesk.desk.hub import Hub
 from watchdesk.market.calendar import Session, calendar
 from watchdesk.market.clock import stamp
 from watchdesk.market.instrument import Market, market_of, parse
+from watchdesk.market.money import PRICE_SCALE
 from watchdesk.market.quote import Quote
-from watchdesk.reports.alerts import describe_falls
-from watchdesk.workspace.staging import Staged, digest, stage
+from watchdesk.perception.detectors import Background, Signal, detect
+from watchdesk.perception.feed import is_frozen
+from watchdesk.perception.sources import batches
 
 WAIT_FOR_CLOSE = timedelta(minutes=90)  # after this, a closing price is history for the evening brief
-_EXACTLY = 1e-9  # so that a fall of exactly 5% counts, whatever floating point makes of it
+AFTER_HOURS, PRE_MARKET = timedelta(hours=4), timedelta(hours=5, minutes=30)
+SILENT_POLLS = 6  # with no new price, before the owner is told
+_AFTER_THE_BELL = {"HK": timedelta(minutes=16)}  # its free quotes are delayed
 
 
 class Sentinel:
     def __init__(self, hub: Hub) -> None:
         self.hub = hub
         self._closed: dict[str, date] = {}  # the day whose closing price has arrived
-        self._asked: tuple[list[str], datetime | None] = ([], None)  # for which symbols, and when to ask again
+        self._backgrounds: dict[str, tuple[object, Background]] = {}
+        self._silent: dict[Market, int] = {}
+        self._asked: tuple[set[str], datetime | None] = (set(), None)  # for which symbols, and when to ask again
 
-    def _watched(self, now: datetime) -> list[str]:
+    def _regular(self, now: datetime) -> list[str]:
         """Those whose session has opened and whose closing price has not arrived."""
-        hub = self.hub
+        hub, rules = self.hub, self.hub.config.settings.sentinel
         sessions = {market: calendar(market).last_opened(now) for market in hub.markets}
         days = {market: session.day for market, session in sessions.items() if now <= session.close + WAIT_FOR_CLOSE}
-        indices = [symbol for market in days for symbol in hub.config.settings.sentinel.indices_of(market)]
-        symbols = dict.fromkeys([*hub.followed, *indices]) if days else ()
+        indices = [symbol for market in days for symbol in rules.indices_of(market)]
+        symbols = dict.fromkeys([*hub.held, *indices, *hub.followed]) if days else ()
         return [symbol for symbol in symbols if days.get(market_of(symbol)) not in (None, self._closed.get(symbol))]
 
+    def _extended(self, now: datetime) -> list[str]:
+        """US holdings, before and after regular hours."""
+        if not (held := [symbol for symbol in self.hub.held if market_of(symbol) == "US"]):
+            return []
+        last, coming = calendar("US").last_opened(now), _next_session("US", now)
+        after = last.close < now <= last.close + AFTER_HOURS
+        return held if after or (coming and coming.open - PRE_MARKET <= now < coming.open) else []
+
     async def tick(self, now: datetime) -> None:
-        symbols, (asked_for, ask_again) = self._watched(now), self._asked
-        if not symbols or (set(symbols) <= set(asked_for) and ask_again and now < ask_again):
+        regular, extended, (asked_for, ask_again) = self._regular(now), self._extended(now), self._asked
+        symbols = {*regular, *extended}
+        if not symbols or (symbols <= asked_for and ask_again and now < ask_again):
             return
-        quotes = await self.hub.feed.quotes(symbols)
-        days = {market: calendar(market).last_opened(now).day for market in set(map(market_of, symbols))}
-        current = [quote for quote in quotes.values() if quote.day == days[market_of(quote.symbol)]]
-        self._alert(current)
-        self._closed |= {quote.symbol: quote.day for quote in current if quote.closed}
-        self._asked = (symbols, self._next_price(symbols, now))
+        seen, late, rung = list[Quote](), list[Signal](), False
+        # A long list arrives in batches. The first with an alert goes at once, and the rest share one more message.
+        for batch in batches(regular, self.hub.feed.batch):
+            quotes = await self.hub.feed.quotes(batch)
+            current = [
+                quote
+                for quote in quotes.values()
+                if quote.day == calendar(market_of(quote.symbol)).last_opened(now).day
+            ]
+            seen += current
+            late += self._signals(current)
+            if not rung:
+                rung, late = raise_alerts(self.hub, late), []
+        if extended:
+            late += self._signals(list((await self.hub.feed.quotes(extended, extended=True)).values()))
+        raise_alerts(self.hub, late)
+        self._closed |= {quote.symbol: quote.day for quote in seen if quote.closed}
+        if self.hub.live:
+            self._notice_silence(regular, seen, now)
+        self._asked = (symbols, self._next_price(sorted(symbols), now))
 
     def _next_price(self, symbols: list[str], now: datetime) -> datetime | None:
-        sessions = (self._next_session(market, now) for market in self.hub.markets)
-        bells = [session.open if now < session.open else session.close for session in sessions if session]
-        change = self.hub.feed.next_change(symbols, now) if symbols else None
-        return min(filter(None, [*bells, change]), default=None)
+        times = [self.hub.feed.next_change(symbols, now) if symbols else None]
+        for market in self.hub.markets:
+            if session := _next_session(market, now):
+                times += [
+                    session.open,
+                    session.close,
+                    session.open - PRE_MARKET if market == "US" and self.hub.held else None,
+                ]
+        if "US" in map(market_of, self.hub.held):
+            times.append(calendar("US").last_opened(now).close + timedelta(seconds=1))
+        return min((time for time in times if time and time > now), default=None)
 
     def next_due(self, now: datetime) -> datetime | None:
-        symbols, (_, ask_again) = self._watched(now), self._asked
-        return ask_again if symbols and ask_again else self._next_price([], now)
+        ask_again = self._asked[1]
+        return ask_again if ask_again and (self._regular(now) or self._extended(now)) else self._next_price([], now)
 
-    @staticmethod
-    def _next_session(market: Market, now: datetime) -> Session | None:
-        sessions = calendar(market)
-        return next((session for session in sessions.since(sessions.day_of(now)) if session.close > now), None)
+    def _signals(self, quotes: Sequence[Quote]) -> list[Signal]:
+        held, rules = set(self.hub.held), self.hub.config.settings.sentinel
+        return [
+            signal for quote in quotes for signal in detect(quote, self._background(quote, quote.symbol in held), rules)
+        ]
 
-    def _level(self, quote: Quote) -> int:
-        """0 above the threshold, 1 at it, and one more for each further step."""
-        rules = self.hub.config.settings.sentinel
-        if quote.change is None or quote.suspended:
-            return 0
-        threshold = rules.index_fall if parse(quote.symbol).kind == "index" else rules.fall
-        return max(0, 1 + math.floor((-quote.change - threshold) / rules.step + _EXACTLY))
+    def _background(self, quote: Quote, held: bool) -> Background:
+        """Only what some alert or subscribed job needs is worked out, once a day."""
+        subscribed = {job.when for job in self.hub.config.jobs.values()} & {"limit_down", "slide", "volume_spike"}
+        if not (held or subscribed) or quote.extended or parse(quote.symbol).kind == "index" or not quote.prev_close:
+            return Background(held)
+        key = (quote.day, quote.prev_close, held, self.hub.store_version)
+        if self._backgrounds.get(quote.symbol, (None,))[0] != key:
+            self._backgrounds[quote.symbol] = (key, self._work_out(quote, quote.prev_close, held))
+        return self._backgrounds[quote.symbol][1]
 
-    def _alert(self, quotes: list[Quote]) -> None:
-        hub, now = self.hub, self.hub.clock.now()
-        reached = "SELECT coalesce(max(level), 0) FROM alerts WHERE day = ? AND symbol = ? AND kind = 'fall'"
-        fallen = [quote for quote in quotes if self._level(quote)]
-        before = {quote.symbol: hub.db.value(reached, quote.day.isoformat(), quote.symbol) for quote in fallen}
-        if not (falls := [quote for quote in fallen if self._level(quote) > before[quote.symbol]]):
-            return
-        held = hub.account.holdings().positions
-        falls.sort(key=lambda quote: (quote.symbol not in held, parse(quote.symbol).kind == "index", quote.change))
-        symbols = [quote.symbol for quote in falls]
-        key = digest(repr([(quote.symbol, quote.day, self._level(quote)) for quote in falls]))
-        text = describe_falls(hub.voice, falls, held, [symbol for symbol in symbols if before[symbol]])
-        with hub.db.writing():
-            for quote in falls:
-                row = {"price": quote.price, "change": quote.change, "source": quote.source, "at": stamp(now)}
-                hub.db.add(
-                    "alerts",
-                    symbol=quote.symbol,
-                    day=quote.day.isoformat(),
-                    kind="fall",
-                    level=self._level(quote),
-                    **row,
-                )
-            hub.outbox.send(f"alert:{key}", "alert", text)
-            # Staged before the commit and under the same key, so that a crash here neither loses nor doubles it.
-            event = Staged(
-                sender="sentinel", receiver="all", type="crash", payload={"symbols": symbols, "key": key}, timestamp=now
+    def _work_out(self, quote: Quote, prev_close: float, held: bool) -> Background:
+        view, sessions = self.hub.view, calendar(market_of(quote.symbol))
+        floor = security(view, quote).price_limits[0] / PRICE_SCALE or None
+        bars = view.bars([quote.symbol], sessions.before(quote.day, 20).day)
+        closes = dict(zip(bars.days, bars.close[:, 0].tolist(), strict=True))
+        last, week_ago = (closes.get(sessions.before(quote.day, count).day.isoformat()) for count in (1, 5))
+        volumes = bars.volume[(np.array(bars.days, dtype=str) < quote.day.isoformat()) & (bars.volume[:, 0] > 0), 0]
+        # Scaled to the quote's own previous close, so that the two are on one basis.
+        return Background(
+            held,
+            floor,
+            week_ago * prev_close / last if last and week_ago else None,
+            volumes.mean() if len(volumes) > 9 else None,
+        )
+
+    def _notice_silence(self, asked: Sequence[str], seen: Sequence[Quote], now: datetime) -> None:
+        hub = self.hub
+        for market in {market for market in map(market_of, asked) if calendar(market).is_open(now)}:
+            alive = any(
+                hub.feed.is_answering(quote.symbol) and not is_frozen(quote, now)
+                for quote in seen
+                if market_of(quote.symbol) == market
             )
-            stage(hub.workspace, event, key)
-        hub.emit("alert", symbols=symbols, changes={quote.symbol: round(quote.change or 0, 6) for quote in falls})
+            warming_up = now < calendar(market).last_opened(now).open + _AFTER_THE_BELL.get(market, timedelta())
+            self._silent[market] = 0 if alive or warming_up else self._silent.get(market, 0) + 1
+            lost = self._silent[market] >= SILENT_POLLS
+            if (lost or alive) and hub.db.note(f"quotes_lost:{market}", 1 if lost else None):
+                text = hub.voice.say("quotes_lost" if lost else "quotes_back", market=market)
+                hub.outbox.send(f"quotes:{market}:{lost}:{stamp(now)}", "alert", text)
+
+
+def _next_session(market: Market, now: datetime) -> Session | None:
+    sessions = calendar(market)
+    return next((session for session in sessions.since(sessions.day_of(now)) if session.close > now), None)

@@ -14,12 +14,13 @@ from filelock import BaseFileLock, FileLock, Timeout
 
 from watchdesk.action.channel import Channel, Console, Letter
 from watchdesk.desk.daemon import Daemon
+from watchdesk.desk.data import with_search
 from watchdesk.desk.hub import Hub
 from watchdesk.desk.runs import Runs
+from watchdesk.desk.site import Site
 from watchdesk.market.calendar import calendar
-from watchdesk.market.clock import SystemClock, moment, stamp
+from watchdesk.market.clock import moment, stamp
 from watchdesk.market.errors import BadInput, DeskError
-from watchdesk.workspace.paths import Workspace
 from watchdesk.workspace.staging import digest
 
 LONGEST_WAIT = 1.0  # seconds: short enough to notice an edit, a request, or that the machine slept
@@ -57,11 +58,12 @@ def open_channel(hub: Hub, show: Show, label: str = "") -> Channel:
     return TelegramChannel(token, lambda: hub.config.settings.telegram, label)
 
 
-def serve(workspace: Workspace, show: Show, announce: Callable[[Hub], None], *, offline: bool) -> None:
+def serve(site: Site, show: Show, announce: Callable[[Hub], None]) -> None:
+    workspace = site.workspace
     if workspace.is_replay:
         raise BadInput(f"{workspace.root} holds a replay. Resume it with the same replay command.")
     with holding(workspace.lock(), f"A daemon is already running in {workspace.root}."):
-        hub = Hub(workspace, SystemClock(), live=True, offline=offline)
+        hub = with_search(site, lambda: Hub(workspace, site.clock, live=True, offline=site.offline))
         with (
             holding(bot_lock(hub), "Another daemon or replay is using this Telegram bot."),
             suppress(asyncio.CancelledError),
@@ -76,6 +78,7 @@ async def _serve(hub: Hub, channel: Channel, announce: Callable[[Hub], None]) ->
         for stop in (signal.SIGINT, signal.SIGTERM):
             asyncio.get_running_loop().add_signal_handler(stop, task.cancel)
     async with Daemon(hub, channel) as daemon:
+        hub.accept_settings()
         daemon.listen()
         announce(hub)
         alive = moment(hub.db.recall("alive_at") or stamp(hub.clock.now() - HEARTBEAT))

@@ -8,14 +8,16 @@ import signal
 import sys
 from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import suppress
+from dataclasses import replace
 from importlib import import_module
 
 from watchdesk.cognition.agent import Agent
 from watchdesk.cognition.assignment import Assignment, Result
 from watchdesk.cognition.context import Context
+from watchdesk.cognition.datasets import kinds_for
 from watchdesk.cognition.skills import find_skills
 from watchdesk.cognition.trace import Trace
-from watchdesk.desk.collector import collect
+from watchdesk.desk.collector import Collector
 from watchdesk.market.calendar import calendar
 from watchdesk.market.clock import Clock, SetClock, SystemClock
 from watchdesk.market.errors import DeskError, NoData
@@ -45,10 +47,12 @@ def _perform(assignment: Assignment) -> Result:
     workspace, settings = assignment.workspace, assignment.settings
     clock: Clock = SetClock(assignment.instant) if assignment.instant else SystemClock()
     if assignment.role == "collector":
-        return collect(assignment, clock)
+        return Collector(assignment, clock).collect()
     skill = find_skills(workspace).get(assignment.skill or "")
     if skill is None or skill.obstacle:
         raise DeskError(skill.obstacle if skill else f"There is no skill named {assignment.skill}.")
+    if assignment.connectors and (kinds := kinds_for(skill.header.data)):
+        assignment = replace(assignment, gaps=(*assignment.gaps, *Collector(assignment, clock).refresh(kinds)))
     view, runs = View(open_market(workspace), clock, assignment.quotes), open_runs(workspace)
     context = Context(assignment, view, Voice(settings.language, settings.zone, view), runs)
     return Agent(context, skill, Trace(runs, clock, assignment.run)).run()

@@ -7,6 +7,7 @@ import pickle
 import re
 import signal
 import sys
+import time
 from asyncio.subprocess import PIPE, Process
 from contextlib import suppress
 from datetime import datetime, timedelta
@@ -74,10 +75,11 @@ class Workers:
 
     def _assignment(self, row: Row, job: Job, gaps: list[Reason]) -> Assignment:
         hub, now, settings = self.hub, self.hub.clock.now(), self.hub.config.settings
-        informed, collects = ROLES[job.role].sees_market, job.role == "collector"
+        informed = ROLES[job.role].sees_market
         days = [calendar(market).last_opened(now).day.isoformat() for market in hub.markets]
         alerted = hub.db.all(
-            "SELECT DISTINCT symbol FROM alerts WHERE day IN (SELECT value FROM json_each(?))", json.dumps(days)
+            "SELECT DISTINCT symbol FROM alerts WHERE rang AND day IN (SELECT value FROM json_each(?))",
+            json.dumps(days),
         )
         return Assignment(
             run=row["id"],
@@ -87,6 +89,7 @@ class Workers:
             workspace=hub.workspace,
             settings=settings,
             instant=None if hub.live else now,
+            wind_up_at=time.monotonic() + 0.8 * job.deadline.total_seconds(),
             since=self._previous_brief(now) if row["cause"] == SCHEDULE else None,
             watchlist=hub.config.watchlist,
             holdings=hub.account.holdings() if informed else Holdings(""),
@@ -95,13 +98,16 @@ class Workers:
             trades=self._trades(now) if informed else (),
             alerted=tuple(symbol for (symbol,) in alerted),
             gaps=tuple(gaps),
-            connectors=hub.config.connectors if collects and not hub.offline else {},
-            keys={
-                name: hub.secrets[name]
-                for tier in settings.models.tiers
-                if (name := tier.key_name) in hub.secrets and not collects
-            },
+            quotes=hub.view.live,
+            connectors={} if hub.offline or not informed else hub.config.connectors,
+            keys={name: hub.secrets[name] for name in self._key_names(job) if name in hub.secrets},
         )
+
+    def _key_names(self, job: Job) -> list[str]:
+        hub = self.hub
+        models = [tier.key_name for tier in hub.config.settings.models.tiers if job.role != "collector"]
+        fetches = ROLES[job.role].sees_market and not hub.offline
+        return [*models, *(name for each in (hub.sources.connectors if fetches else ()) for name in each.key_names)]
 
     def _previous_brief(self, now: datetime) -> datetime | None:
         briefs = [name for name, job in self.hub.config.jobs.items() if job.role in BRIEFS]

@@ -1,7 +1,9 @@
 """How the command line shows things. Outside text is always wrapped in `Text`, so it is never read as markup."""
 
 import json
-from collections.abc import Mapping, Sequence
+import sys
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
@@ -58,7 +60,7 @@ def print_table(rows: Sequence[Mapping[str, Any]], columns: Sequence[str] = (), 
     if not rows:
         print(empty)
         return
-    names = list(columns or rows[0])
+    names = list(columns or dict.fromkeys(name for row in (rows[0], *rows[-50:]) for name in row))
     numeric = [any(isinstance(row.get(name), int | float) for row in rows) for name in names]
     lines = [[name.replace("_", " ") for name in names], *([_cell(row.get(name)) for name in names] for row in rows)]
     widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
@@ -74,3 +76,22 @@ def print_record(record: Mapping[str, Any]) -> None:
     width = max(map(len, record))
     for name, value in record.items():
         print(f"{name.replace('_', ' '):{width}}  {_cell(value) or 'none'}")
+
+
+@contextmanager
+def progress_bars() -> Iterator[Callable[[str, int, int], None]]:
+    """On standard error: bars at a terminal, and otherwise a line as each task ends."""
+    from rich.progress import Progress
+
+    with Progress(console=console(errors=True), transient=True, disable=not sys.stderr.isatty()) as bars:
+        tasks: dict[str, Any] = {}
+
+        def advance(name: str, done: int, total: int) -> None:
+            if bars.disable and done == total and name not in tasks:
+                print(f"{name}: {done} of {total}", file=sys.stderr)
+            if name not in tasks and (done == total or not bars.disable):
+                tasks[name] = bars.add_task(name)
+            if name in tasks:
+                bars.update(tasks[name], completed=done, total=total)
+
+        yield advance

@@ -45,9 +45,11 @@ def end_of(day: date, zone: tzinfo) -> datetime:
 def parse_instant(text: str, zone: tzinfo, *, opening: bool = False) -> datetime:
     """Read ISO 8601. A bare date is the end of that day, or its start when it opens a range."""
     try:
-        if len(text) <= len("2024-01-31"):
-            return (start_of if opening else end_of)(date.fromisoformat(text), zone)
         instant = datetime.fromisoformat(text)
-        return instant.replace(tzinfo=instant.tzinfo or zone).astimezone(UTC)
-    except (ValueError, OverflowError):
+    except ValueError:
         raise BadInput(f"{text!r} is not a time. Write it as 2024-10-09 or 2024-10-09T10:30.") from None
+    if not 2000 <= instant.year < 2100:
+        raise BadInput(f"{text} is outside the years 2000 to 2099.")
+    if len(text) <= len("2024-01-31"):
+        return (start_of if opening else end_of)(instant.date(), zone)
+    return instant.replace(tzinfo=instant.tzinfo or zone).astimezone(UTC)

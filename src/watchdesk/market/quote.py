@@ -15,6 +15,10 @@ class Quote:
     closed: bool = False  # the session's closing price
     suspended: bool = False
     volume: float | None = None
+    open: float | None = None
+    high: float | None = None
+    low: float | None = None
+    extended: bool = False  # outside regular hours, when `prev_close` is the close of `day` itself
 
     @property
     def change(self) -> float | None:

@@ -1,29 +1,143 @@
-"""Where the daemon gets its prices."""
+"""Where the daemon gets its prices: the store, or the quote connectors."""
 
+import asyncio
+import json
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 from typing import Protocol
 
+from watchdesk.market.calendar import calendar
+from watchdesk.market.clock import moment, stamp
+from watchdesk.market.instrument import MARKETS, Market, market_of, parse
 from watchdesk.market.quote import Quote
+from watchdesk.perception.connectors.base import Connector, Query
+from watchdesk.perception.connectors.health import Trouble
+from watchdesk.perception.sources import Sources, batches
+from watchdesk.perception.ticks import TickFilter, as_quotes
 from watchdesk.perception.view import View
+from watchdesk.workspace.database import Db
+
+BATCH = 60
+FROZEN = timedelta(minutes=25)  # of trading with no new price; Hong Kong's free quotes run 15 minutes late
+SLOW = 6  # polls in regular hours for each one outside them
+_HEAD_START = 1.5  # seconds that a source has before the next is asked too
 
 
 class Feed(Protocol):
-    async def quotes(self, symbols: Sequence[str]) -> dict[str, Quote]:
-        """The latest price of each symbol that has one. Callers check its age."""
+    batch: int  # how many symbols arrive together
+
+    async def quotes(self, symbols: Sequence[str], *, extended: bool = False) -> dict[str, Quote]:
+        """The latest believable price of each symbol that has one. Callers check its age."""
 
     def next_change(self, symbols: Sequence[str], now: datetime) -> datetime | None:
         """When to ask again, besides at the opening and closing bells."""
 
+    def next_news(self, symbols: Sequence[str], now: datetime) -> datetime | None: ...
+
+    def is_answering(self, symbol: str) -> bool:
+        """False when the price that `quotes` gave is only the last one known."""
+
+    async def close(self) -> None: ...
+
 
 class StoredFeed:
-    """Prices from the store. Under a live clock it is polled, since an import may add to it at any time."""
+    """Prices from the store. It alone may look ahead, and only at the times of rows, to tell a replay where to stop."""
 
-    def __init__(self, view: View, poll: timedelta | None = None) -> None:
-        self._view, self._poll = view, poll
+    batch = 1_000_000
 
-    async def quotes(self, symbols: Sequence[str]) -> dict[str, Quote]:
-        return self._view.quotes(symbols)
+    def __init__(self, view: View, db: Db) -> None:
+        self._view, self._db = view, db
+
+    async def quotes(self, symbols: Sequence[str], *, extended: bool = False) -> dict[str, Quote]:
+        return self._view.extended_quotes(symbols) if extended else self._view.quotes(symbols)
+
+    def _next(self, table: str, column: str, symbols: Sequence[str], now: datetime) -> datetime | None:
+        sql = f"SELECT min((SELECT min({column}) FROM {table} WHERE symbol = value AND {column} > ?)) FROM json_each(?)"
+        return moment(time) if (time := self._db.value(sql, stamp(now), json.dumps(list(symbols)))) else None
 
     def next_change(self, symbols: Sequence[str], now: datetime) -> datetime | None:
-        return now + self._poll if self._poll else None
+        return self._next("minutes", "at", symbols, now)
+
+    def next_news(self, symbols: Sequence[str], now: datetime) -> datetime | None:
+        return self._next("news", "known_at", symbols, now)
+
+    def is_answering(self, symbol: str) -> bool:
+        return True
+
+    async def close(self) -> None:
+        """It holds nothing open."""
+
+
+class LiveFeed:
+    """Quotes from the connectors, over whatever the store has. A source that hangs delays a poll by its head start."""
+
+    batch = BATCH
+
+    def __init__(self, view: View, sources: Sources, poll: timedelta) -> None:
+        self._view, self._sources, self._poll = view, sources, poll
+        self._filter, self._unanswered = TickFilter(), set[str]()
+        self._overdue: dict[asyncio.Task[list[Quote]], str] = {}  # requests that outlasted their head start
+
+    async def quotes(self, symbols: Sequence[str], *, extended: bool = False) -> dict[str, Quote]:
+        for market in MARKETS:
+            for batch in batches([symbol for symbol in symbols if market_of(symbol) == market], BATCH):
+                await self._poll_batch("extended" if extended else "quotes", market, wanted := list(batch))
+                if not extended:
+                    self._unanswered = self._unanswered.difference(batch).union(wanted)
+        self._view.know(
+            self._filter.believed[key] for symbol in symbols if (key := (symbol, extended)) in self._filter.believed
+        )
+        return self._view.extended_quotes(symbols) if extended else self._view.quotes(symbols)
+
+    async def _poll_batch(self, kind: str, market: Market, wanted: list[str]) -> None:
+        """A symbol stays wanted while its price is missing or suspect, so the next source is its second witness."""
+        connectors = [each for each in self._sources.serving(kind, market) if each.name not in self._overdue.values()]
+        running: set[asyncio.Task[list[Quote]]] = set()
+        while wanted and (connectors or running):
+            if connectors:
+                connector = connectors.pop(0)
+                running.add(asyncio.create_task(self._ask(connector, kind, market, tuple(wanted)), name=connector.name))
+            patience = min(_HEAD_START, self._poll.total_seconds() / 4) if connectors else None
+            done, running = await asyncio.wait(running, timeout=patience, return_when=asyncio.FIRST_COMPLETED)
+            for quote in (quote for task in done for quote in task.result()):
+                if quote.symbol in wanted and self._filter.admit(quote):
+                    wanted.remove(quote.symbol)
+            if done and not connectors and all(task.get_name() != connector.name for task in running):
+                break  # the last source has answered; those before it are hanging
+        for task in running:
+            self._overdue[task] = task.get_name()
+            task.add_done_callback(self._overdue.pop)
+
+    async def _ask(self, connector: Connector, kind: str, market: Market, symbols: tuple[str, ...]) -> list[Quote]:
+        quotes, covered = [], [symbol for symbol in symbols if connector.covers(kind, parse(symbol))]
+        for batch in batches(covered, connector.batch.get(kind, 1)):
+            answer = await self._sources.ask(connector, Query(kind, market, tuple(batch)))
+            quotes += list(as_quotes(answer.rows, connector.name, self._view.now, extended=kind == "extended"))
+        if kind == "quotes" and quotes and all(is_frozen(quote, self._view.now) for quote in quotes):
+            self._sources.health.record(connector.name, kind, Trouble("server_error", "its prices have stopped"))
+            return []
+        return quotes
+
+    def next_change(self, symbols: Sequence[str], now: datetime) -> datetime:
+        trading = any(
+            calendar(market).is_open(now - lag)
+            for market in set(map(market_of, symbols))
+            for lag in (timedelta(), FROZEN)
+        )
+        return now + self._poll * (1 if trading else SLOW)
+
+    def next_news(self, symbols: Sequence[str], now: datetime) -> None:
+        return None
+
+    def is_answering(self, symbol: str) -> bool:
+        return symbol not in self._unanswered
+
+    async def close(self) -> None:
+        for task in list(self._overdue):
+            task.cancel()
+        await self._sources.__aexit__()
+
+
+def is_frozen(quote: Quote, now: datetime) -> bool:
+    """Whether trading has gone on for a long while since this price."""
+    return not quote.suspended and calendar(market_of(quote.symbol)).after_trading(quote.at, FROZEN) < now

@@ -5,7 +5,7 @@ instrument's currency, volumes are shares, and rates are fractions. A missing va
 """
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import pandas as pd
 
@@ -37,13 +37,82 @@ LAYOUTS = {
     ),
     # `split` is shares after for each share before; `dividend` is cash for each share before.
     "actions": Layout(("symbol", "day"), ("split", "dividend")),
-    # `kind` is official, media or social. `symbol` is "" for an item about no one instrument.
-    "news": Layout(("symbol", "title", "kind"), ("published_at", "summary", "url", "publisher")),
-    # The day on which results for the period ending on `period` are due.
-    "earnings": Layout(("symbol", "period", "day"), ("known_at",)),
-    # `start` equals `end` for a balance. `unit` is a currency, or fraction, times or shares.
+    # `kind` is official, media or social. `symbol` is "" for an item about no one instrument: the store then looks for
+    # names in its text, as it does when `by_keyword` says that a search, not the publisher, chose the symbol. An item
+    # with only a date is published at the end of that day at the exchange. `text` is an earnings release in full.
+    "news": Layout(("symbol", "title", "kind"), ("published_at", "summary", "url", "publisher", "by_keyword", "text")),
+    # Results for the period ending on `period` are due on `day`, at `at` if the hour is known.
+    "earnings": Layout(("symbol", "period", "day"), ("known_at", "at")),
+    # `start` equals `end` for a balance. `unit` is a currency, CNY/share and the like, or fraction, times or shares.
     "fundamentals": Layout(("symbol", "measure", "start", "end", "known_at", "value", "unit"), ()),
+    # Outside regular hours, `prev_close` is the close of the latest regular session.
+    "quotes": Layout(
+        ("symbol", "at", "price"),
+        (
+            *("prev_close", "open", "high", "low", "volume", "amount", "suspended", "limit_down"),
+            *("name", "name_en", "lot", "pe", "pb", "market_cap"),
+        ),
+    ),
+    # `at` is when the bar ended.
+    "minutes": Layout(("symbol", "at", "close"), ("open", "high", "low", "volume", "amount")),
+    # One figure a day. `subject` is a symbol, an industry, a market or a series such as USDCNY or DGS10.
+    "series": Layout(("subject", "measure", "day", "known_at", "value", "unit"), ()),
+    # `right` is call or put, `iv` a fraction, and `spot` the underlying's price at `known_at`.
+    "options": Layout(
+        ("symbol", "known_at", "expiry", "strike", "right"),
+        ("bid", "ask", "last", "volume", "open_interest", "iv", "spot"),
+    ),
+    # From `day` on, the symbol is (1) or is not (0) in `group`: an index's symbol, or "ST".
+    "members": Layout(("group", "symbol", "day", "member"), ()),
+    # A vendor's table whose fields are not known. `body` is one row of it, as JSON.
+    "raw": Layout(("name", "symbol", "known_at", "body"), ()),
 }
+
+# What a connector can be asked for, and the layout of its answer.
+TABLE_OF = {
+    **dict.fromkeys(("quotes", "extended"), "quotes"),
+    **dict.fromkeys(("listings", "search"), "listings"),
+    **dict.fromkeys(("news", "filings", "releases", "research", "social", "headlines"), "news"),
+    **dict.fromkeys(
+        ("valuation", "flows", "industry_flows", "margin", "connect", "dragon_tiger", "vix", "macro", "fx"), "series"
+    ),
+    **{kind: kind for kind in ("bars", "actions", "minutes", "fundamentals", "earnings", "options", "raw")},
+}
+
+# The measures of `fundamentals`. Those of a period are as reported, so cumulative within the year for A-shares.
+# `net_income` and `equity` are the parent's shareholders'; `capex` is positive.
+MEASURES = (
+    *("revenue", "cost_of_revenue", "gross_profit", "operating_income", "net_income", "net_income_with_minorities"),
+    *("eps", "interest_expense", "operating_cash_flow", "capex", "depreciation", "dividends_paid"),
+    *("assets", "liabilities", "equity", "current_assets", "current_liabilities", "cash", "debt", "inventory"),
+    *("receivables", "shares", "float_shares", "eps_ttm", "roe", "gross_margin", "net_margin", "debt_to_assets"),
+    *("revenue_growth", "net_income_growth", "equity_growth", "assets_growth", "eps_growth"),
+)
+
+_TEXT = {"symbol", "name", "name_en", "industry", "basis", "title", "kind", "summary", "url", "publisher", "text"}
+_TEXT |= {"subject", "measure", "unit", "right", "group", "body"}
+_DAYS = {"day", "listed", "delisted", "period", "start", "end", "expiry"}
+_POSITIVE = {"open", "high", "low", "close", "prev_close", "price", "split", "strike", "spot", "lot"}
+_TIMES, _PLAUSIBLE_TIMES = {"at", "known_at", "published_at"}, (0, 4_102_444_800)
+
+
+def checked(layout: Layout, frame: pd.DataFrame) -> pd.DataFrame:
+    """A connector's rows in the layout. A value of the wrong sort raises ValueError."""
+    rows = layout.fit(frame).reset_index(drop=True)
+    for name in map(str, rows.columns):
+        column: pd.Series[Any]
+        if name in _TEXT or name in _DAYS:
+            column = rows[name] = rows[name].astype("str").replace("", None if name in layout.optional else "")
+            wrong = ~column.dropna().str.fullmatch(r"\d{4}-\d\d-\d\d") if name in _DAYS else pd.Series([False])
+        else:
+            column = rows[name] = rows[name].astype(float)
+            wrong = column.abs() == float("inf")
+            wrong |= (
+                column <= 0 if name in _POSITIVE else name in _TIMES and ~column.fillna(0).between(*_PLAUSIBLE_TIMES)
+            )
+        if wrong.any():
+            raise ValueError(f"{name} is {column[wrong[wrong].index[0]]!r}")
+    return rows
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """Writing to market.db. Every table has a unique key, so loading the same rows twice changes nothing."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import date
 from functools import cache
 from typing import Any
@@ -205,6 +205,13 @@ class Store:
         return self._upsert(
             "raw", ("id",), rows.assign(id=(rows["name"] + rows["symbol"] + rows["body"]).map(digest)), revise=False
         )
+
+
+def _runs(rows: pd.DataFrame) -> Iterator[list[Any]]:
+    """The cells of a hundred rows at a time."""
+    for start in range(0, len(rows), 100_000):
+        cells, size = rows.iloc[start : start + 100_000].to_numpy(dtype=object).ravel().tolist(), 100 * rows.shape[1]
+        yield from (cells[first : first + size] for first in range(0, len(cells), size))
 
 
 def _quoted(names: Iterable[str]) -> str:

@@ -1,9 +1,9 @@
 """Reading the store as of a clock. No method takes an end time, so the future cannot be asked for."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
-from datetime import date, datetime, timedelta
+from datetime import date, datetime
 from itertools import pairwise
 from typing import Any
 
@@ -12,9 +12,10 @@ from numpy.typing import NDArray
 
 from watchdesk.market.calendar import calendar
 from watchdesk.market.clock import Clock, moment, stamp
-from watchdesk.market.instrument import INDEX_NAMES, Listing, market_of
+from watchdesk.market.instrument import INDEX_NAMES, Listing, Market, market_of
 from watchdesk.market.quote import Action, Quote
 from watchdesk.perception.basis import BREAK_DAYS
+from watchdesk.perception.prices import Prices
 from watchdesk.workspace.database import Db, Row
 
 Grid = NDArray[np.float64]
@@ -44,13 +45,23 @@ class NewsItem:
     kind: str
     published_at: datetime | None  # of the story's earliest copy
     heat: int  # copies known so far
+    tags: tuple[str, ...] = ()
+    story: str = ""
 
 
 class View:
     def __init__(self, db: Db, clock: Clock, live: Iterable[Quote] = ()) -> None:
-        """`live` holds quotes that are newer than the store."""
         self._db, self._clock = db, clock
-        self._live = {quote.symbol: quote for quote in live}
+        self._live: dict[tuple[str, bool], Quote] = {}
+        self.know(live)
+
+    def know(self, quotes: Iterable[Quote]) -> None:
+        """Lay quotes that are newer than the store over it."""
+        self._live |= {(quote.symbol, quote.extended): quote for quote in quotes}
+
+    @property
+    def live(self) -> tuple[Quote, ...]:
+        return tuple(self._live.values())
 
     @property
     def now(self) -> datetime:
@@ -77,51 +88,40 @@ class View:
         return [peer for (peer,) in rows if peer != symbol and market_of(peer) == market_of(symbol)]
 
     def quotes(self, symbols: Iterable[str]) -> dict[str, Quote]:
-        """The latest known price of each symbol that has one, however old."""
-        now, found = self.now, {}
-        for symbol in symbols:
-            known = [
-                quote for quote in (self._from_bars(symbol, now), self._live.get(symbol)) if quote and quote.at <= now
-            ]
-            if known:
-                found[symbol] = max(known, key=lambda quote: (quote.day, quote.closed, quote.at))
-        return found
+        """The latest known price in regular hours of each symbol that has one, however old."""
+        prices = Prices(self._db, self.now)
+        found = (prices.regular(symbol, self._live.get((symbol, False))) for symbol in symbols)
+        return {quote.symbol: quote for quote in found if quote}
 
-    def _from_bars(self, symbol: str, now: datetime) -> Quote | None:
-        rows = self._db.all(
-            "SELECT * FROM bars WHERE symbol = ? AND day <= ? AND iif(open IS NULL, known_at, opened_at) <= ? "
-            "ORDER BY day DESC LIMIT 2",
-            symbol,
-            (now + timedelta(days=1)).date().isoformat(),
-            stamp(now),
+    def extended_quotes(self, symbols: Iterable[str]) -> dict[str, Quote]:
+        """Prices since the latest close, outside regular hours."""
+        prices = Prices(self._db, self.now)
+        found = (
+            prices.extended(close, self._live.get((symbol, True))) for symbol, close in self.quotes(symbols).items()
         )
-        if not rows:
-            return None
-        bar = rows[0]
-        closed = bar["known_at"] <= stamp(now)
-        return Quote(
-            symbol,
-            date.fromisoformat(bar["day"]),
-            moment(bar["known_at" if closed else "opened_at"]),
-            bar["close" if closed else "open"],
-            bar["prev_close"] or self._close_before(bar, rows[1:]),
-            bar["source"],
-            closed,
-            bool(bar["suspended"]),
-            bar["volume"] if closed else None,
-        )
-
-    def _close_before(self, bar: Row, earlier: list[Row]) -> float | None:
-        if not earlier or not calendar(market_of(bar["symbol"])).are_adjacent(earlier[0]["day"], bar["day"]):
-            return None
-        factor = self._db.value("SELECT factor FROM actions WHERE symbol = ? AND day = ?", bar["symbol"], bar["day"])
-        return float(earlier[0]["close"] / (factor or 1))
+        return {quote.symbol: quote for quote in found if quote}
 
     def is_st(self, symbol: str) -> bool:
         """From dated flags alone. A day's flag is known before its open."""
-        today = calendar(market_of(symbol)).day_of(self.now)
-        sql = "SELECT st FROM bars WHERE symbol = ? AND day <= ? AND st IS NOT NULL ORDER BY day DESC LIMIT 1"
-        return bool(self._db.value(sql, symbol, today.isoformat()))
+        if market_of(symbol) != "CN":
+            return False
+        sql = """SELECT * FROM
+            (SELECT st, day FROM bars WHERE symbol = ?1 AND day <= ?2 AND st NOT NULL ORDER BY day DESC LIMIT 1)
+            UNION ALL SELECT member, max(day) FROM members WHERE "group" = 'ST' AND symbol = ?1 AND day <= ?2
+            ORDER BY day DESC"""
+        return bool(self._db.value(sql, symbol, calendar("CN").day_of(self.now).isoformat()))
+
+    def members(self, group: str, market: Market) -> list[str]:
+        """Those in an index, or on the ST list, on the clock's day."""
+        sql = 'SELECT symbol, member, max(day) FROM members WHERE "group" = ? AND day <= ? GROUP BY symbol'
+        return [row[0] for row in self._db.all(sql, group, calendar(market).day_of(self.now).isoformat()) if row[1]]
+
+    def is_adjusted(self, symbol: str, since: date) -> bool:
+        """Whether stored prices since a day may differ from those that traded."""
+        sql = (
+            "SELECT 1 FROM bars WHERE symbol = ? AND day >= ? AND known_at <= ? AND basis NOT IN ('traded', 'unstated')"
+        )
+        return bool(self._db.one(sql, symbol, since.isoformat(), stamp(self.now)))
 
     def bars(self, symbols: Sequence[str], since: date = date.min, *, adjusted: bool = True) -> Bars:
         """Adjusted prices are on the share basis of the clock's day."""
@@ -151,6 +151,16 @@ class View:
             ("'news'", "news", "date(known_at, 'unixepoch')", ""),
             ("'earnings dates'", "earnings", "day", ""),
             ("'fundamentals'", "fundamentals", "end", ""),
+            ("'option quotes'", "options", "date(known_at, 'unixepoch')", ""),
+            ("'minute bars'", "(SELECT symbol, at AS known_at FROM minutes)", "date(known_at, 'unixepoch')", ""),
+            ("measure", "(SELECT *, subject AS symbol FROM series)", "day", "GROUP BY measure"),
+            (
+                "'members of ' || \"group\"",
+                "(SELECT *, strftime('%s', day) - 0 AS known_at FROM members)",
+                "day",
+                'GROUP BY "group"',
+            ),
+            ("name", "raw", "date(known_at, 'unixepoch')", "GROUP BY name"),
         )
         queries = [
             f"SELECT {kind} AS kind, count(*) AS rows, count(DISTINCT symbol) AS symbols, min({day}) AS first, "
@@ -160,7 +170,8 @@ class View:
         sql = " UNION ALL ".join([*queries, "SELECT 'names', count(*), count(*), NULL, NULL FROM instruments"])
         return [dict(row) for row in self._db.all(sql, stamp(self.now)) if row["rows"]]
 
-    def actions(self, symbols: Iterable[str], since: date = date.min) -> list[Action]:
+    def actions(self, symbols: Collection[str], since: date = date.min) -> list[Action]:
+        """Ex-rights days. The latest may be known only from a quote's previous close."""
         rows = self._db.all(
             f"SELECT symbol, day, factor, split, dividend FROM actions WHERE {_AMONG} AND day >= ? AND known_at <= ? "
             "AND factor IS NOT NULL ORDER BY day",
@@ -168,7 +179,10 @@ class View:
             since.isoformat(),
             stamp(self.now),
         )
-        return [Action(symbol, date.fromisoformat(day), *rest) for symbol, day, *rest in rows]
+        stored = [Action(symbol, date.fromisoformat(day), *rest) for symbol, day, *rest in rows]
+        prices, known = Prices(self._db, self.now), {(action.symbol, action.day) for action in stored}
+        implied = (prices.implied_action(symbol, self._live.get((symbol, False))) for symbol in symbols)
+        return stored + [one for one in implied if one and one.day >= since and (one.symbol, one.day) not in known]
 
     def news(self, symbols: Iterable[str], since: datetime) -> list[NewsItem]:
         """One item for each story that was published or fetched after `since`, whether or not it is new."""
@@ -176,19 +190,52 @@ class View:
             f"""WITH arrived AS (
                 SELECT story, symbol FROM news WHERE {_AMONG} AND known_at > ?2 AND known_at <= ?3
                 UNION SELECT story, symbol FROM news WHERE {_AMONG} AND seen_at > ?2 AND seen_at <= ?3)
-            SELECT symbol, title, summary, url, coalesce(publisher, source), kind, published_at, count(*), min(known_at)
+            SELECT symbol, title, summary, url, coalesce(publisher, source), kind, published_at, count(*), tags, story,
+                min(known_at)
             FROM arrived CROSS JOIN news USING (story, symbol) WHERE known_at <= ?3
             GROUP BY story, symbol ORDER BY min(known_at) DESC""",
             json.dumps(list(symbols)),
             stamp(since),
             stamp(self.now),
         )
-        return [NewsItem(*row[:6], moment(row[6]) if row[6] else None, row[7]) for row in rows]  # type: ignore[call-arg]
+        return [
+            NewsItem(*row[:6], moment(row[6]) if row[6] else None, row[7], tuple((row[8] or "").split()), row[9])  # type: ignore[call-arg]
+            for row in rows
+        ]
+
+    def releases(self, symbol: str, since: datetime) -> list[Row]:
+        """Earnings releases with their `text`, newest first."""
+        sql = "SELECT * FROM news WHERE symbol = ? AND known_at > ? AND known_at <= ? AND text NOT NULL"
+        return self._db.all(f"{sql} ORDER BY known_at DESC", symbol, stamp(since), stamp(self.now))
+
+    def series(self, subjects: Iterable[str] | None, measure: str, since: date = date.min) -> list[Row]:
+        """The latest known revision of each day's figure, oldest first. None asks for every subject."""
+        among = "subject IN (SELECT value FROM json_each(?1))" if subjects is not None else "?1 NOT NULL"
+        return self._db.all(
+            f"SELECT subject, measure, day, value, unit, source, max(known_at) AS known_at FROM series WHERE {among} "
+            "AND measure = ?2 AND day >= ?3 AND known_at <= ?4 GROUP BY subject, day ORDER BY day",
+            json.dumps(list(subjects or ())),
+            measure,
+            since.isoformat(),
+            stamp(self.now),
+        )
+
+    def options(self, symbol: str) -> list[Row]:
+        """The latest known chain."""
+        latest = "SELECT max(known_at) FROM options WHERE symbol = ?1 AND known_at <= ?2"
+        return self._db.all(
+            f"SELECT * FROM options WHERE symbol = ?1 AND known_at = ({latest})", symbol, stamp(self.now)
+        )
+
+    def raw(self, name: str, symbol: str = "") -> list[Any]:
+        """The rows of a table that a connector passes through, newest first."""
+        sql = "SELECT body FROM raw WHERE name = ? AND symbol = ? AND known_at <= ? ORDER BY known_at DESC LIMIT 1000"
+        return [json.loads(body) for (body,) in self._db.all(sql, name, symbol, stamp(self.now))]
 
     def earnings_dates(self, symbols: Iterable[str]) -> list[Row]:
         """Symbol, period and day of each release, as last announced."""
         return self._db.all(
-            f"SELECT symbol, period, day, source, max(known_at) AS known_at FROM earnings WHERE {_AMONG} "
+            f"SELECT symbol, period, day, at, source, max(known_at) AS known_at FROM earnings WHERE {_AMONG} "
             "AND known_at <= ? GROUP BY symbol, period ORDER BY day",
             json.dumps(list(symbols)),
             stamp(self.now),

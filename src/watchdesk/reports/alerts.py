@@ -3,35 +3,47 @@
 from collections.abc import Collection, Sequence
 
 from watchdesk.market.instrument import parse
-from watchdesk.market.quote import Quote
+from watchdesk.perception.detectors import Signal
 from watchdesk.reports.voice import Voice
 
 MOST_LINES = 15
 
 
-def describe_falls(voice: Voice, falls: Sequence[Quote], held: Collection[str], repeats: Collection[str]) -> str:
-    """`falls` is in the order to show: holdings, then indices, then the watchlist."""
-    stocks = [quote for quote in falls if parse(quote.symbol).kind != "index"]
-    lead = (stocks or falls)[0]
-    code = "alert_many" if len(stocks) > 1 else "alert_one"
-    lines = [voice.say(code, symbol=lead.symbol, change=lead.change, count=len(stocks) - 1)]
-    shown = [quote for index, quote in enumerate(falls) if index < MOST_LINES or quote.symbol in held]
+def describe_signals(voice: Voice, signals: Sequence[Signal], held: Collection[str], repeats: Collection[str]) -> str:
+    """A line for each instrument, in the order given: holdings, then the watchlist, then indices."""
+    grouped: dict[str, list[Signal]] = {}
+    for signal in signals:
+        grouped.setdefault(signal.quote.symbol, []).append(signal)
+    quotes = [group[-1].quote for group in grouped.values()]
+    stocks = [quote for quote in quotes if parse(quote.symbol).kind != "index"]
+    lead = (stocks or quotes)[0]
+    mark = "⏸" if lead.suspended else "🔺" if (lead.change or 0) > 0 else "🔻"
+    title = voice.say(
+        "alert_title" if lead.change and not lead.suspended else "alert_title_plain", mark=mark, quote=lead
+    )
+    lines = [title + (voice.say("alert_more", count=len(stocks) - 1) if len(stocks) > 1 else "")]
+    shown = [quote for index, quote in enumerate(quotes) if index < MOST_LINES or quote.symbol in held]
     for quote in shown:
         tags = [
+            voice.say(f"tag_{signal.family}", **signal.params)
+            for signal in grouped[quote.symbol]
+            if signal.kind not in ("fall", "rise")
+        ]
+        tags += [
             voice.say(tag) for tag, names in (("tag_held", held), ("tag_further", repeats)) if quote.symbol in names
         ]
-        line = voice.say(
-            "alert_line", symbol=quote.symbol, change=quote.change, price=quote.price, before=quote.prev_close
+        lines.append(
+            " · ".join(
+                [
+                    voice.say(
+                        "alert_line" if quote.change and not quote.suspended else "alert_line_plain", quote=quote
+                    ),
+                    *tags,
+                ]
+            )
         )
-        lines.append(" · ".join([line, *tags]))
-    if rest := falls[len(shown) :]:
-        changes = [quote.change or 0 for quote in rest]
-        lines.append(voice.say("alert_rest", count=len(rest), worst=min(changes), least=max(changes)))
-    sources = sorted({quote.source for quote in falls})
-    closed = all(quote.closed for quote in falls)
-    lines.append(
-        voice.say(
-            "alert_footer_close" if closed else "alert_footer", at=max(quote.at for quote in falls), sources=sources
-        )
-    )
-    return "\n".join(lines)
+    if changes := [quote.change or 0 for quote in quotes[len(shown) :]]:
+        lines.append(voice.say("alert_rest", count=len(changes), worst=min(changes), least=max(changes)))
+    code = "alert_footer_close" if all(quote.closed for quote in quotes) else "alert_footer"
+    sources = sorted({quote.source for quote in quotes})
+    return "\n".join([*lines, voice.say(code, at=max(quote.at for quote in quotes), sources=sources)])

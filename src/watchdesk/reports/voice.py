@@ -17,8 +17,9 @@ from watchdesk.market.fact import CITE_CLOSE, CITE_OPEN, Fact
 from watchdesk.market.instrument import parse
 from watchdesk.market.money import CASH_SCALE, PRICE_SCALE
 from watchdesk.market.report import Language
+from watchdesk.perception.cleaning import WARNINGS
 from watchdesk.perception.names import display_name
-from watchdesk.perception.view import View
+from watchdesk.perception.view import NewsItem, View
 
 _UNPRINTABLE = re.compile(f"[\\s\\x00-\\x1f\\x7f\\u202a-\\u202e\\u2066-\\u2069{CITE_OPEN}{CITE_CLOSE}]+")
 _TIMES = {"en": "×", "zh": " 倍"}
@@ -86,7 +87,8 @@ class Voice(Formatter):
     def day(self, day: date | str) -> str:
         day = date.fromisoformat(day) if isinstance(day, str) else day
         weekday, month = self.words["weekdays"].split()[day.weekday()], self.words["months"].split()[day.month - 1]
-        return self.say("day", weekday=weekday, month=month, day=day.day)
+        code = "day" if abs((day - self.view.now.date()).days) < 120 else "day_in_year"
+        return self.say(code, weekday=weekday, month=month, day=day.day, year=day.year)
 
     def _local(self, instant: datetime | int) -> datetime:
         return (instant if isinstance(instant, datetime) else moment(instant)).astimezone(self.zone)
@@ -108,6 +110,10 @@ class Voice(Formatter):
 
     def _as_why(self, reasons: Iterable[Reason]) -> str:
         return self.words["sentence_gap"].join(map(self.explain, reasons))
+
+    def _as_warning(self, item: NewsItem) -> str:
+        tags = [self._as_word(tag) for tag in item.tags if tag in WARNINGS]
+        return self.say("headline_warning", tags=self.join(tags)) if tags else ""
 
     def join(self, items: Iterable[str]) -> str:
         return self.words["list_gap"].join(items)

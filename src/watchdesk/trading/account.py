@@ -49,6 +49,12 @@ class Security:
     def terms(self) -> Terms:
         return Terms.of([self.listing])
 
+    @property
+    def price_limits(self) -> tuple[int, int]:
+        before = np.array([to_price(self.quote.prev_close or 0)])
+        down, up = self.terms.price_limits(self.quote.day, before, np.array([self.st]))
+        return int(down[0]), int(up[0])
+
 
 def step_one(
     position: Position, cash: int, security: Security, *, order: Order | None = None, action: Action | None = None

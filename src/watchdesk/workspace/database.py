@@ -106,3 +106,7 @@ def open_runs(workspace: Workspace) -> Db:
 
 def open_requests(workspace: Workspace) -> Db:
     return _open(workspace.state / "requests.db", schema.requests)
+
+
+def open_sources(workspace: Workspace) -> Db:
+    return _open(workspace.state / "cache" / "sources.db", schema.sources)

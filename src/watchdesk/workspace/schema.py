@@ -9,6 +9,7 @@ market = Migrations("market")
 desk = Migrations("desk")
 runs = Migrations("runs")
 requests = Migrations("requests")
+sources = Migrations("sources")
 
 _NOTES = "CREATE TABLE notes (key TEXT PRIMARY KEY, value)"
 
@@ -54,16 +55,37 @@ def create_market(db: Database) -> None:
         """CREATE TABLE news (
             id TEXT, symbol TEXT, story TEXT NOT NULL, published_at INTEGER, known_at INTEGER NOT NULL,
             seen_at INTEGER NOT NULL, title TEXT NOT NULL, summary TEXT, url TEXT, publisher TEXT,
-            kind TEXT NOT NULL, source TEXT NOT NULL, PRIMARY KEY (id, symbol))""",
+            kind TEXT NOT NULL, tags TEXT, text TEXT, source TEXT NOT NULL, PRIMARY KEY (id, symbol))""",
         "CREATE INDEX news_seen ON news (symbol, seen_at)",
         "CREATE INDEX news_known ON news (symbol, known_at)",
         "CREATE INDEX news_story ON news (story, symbol, known_at)",
         """CREATE TABLE earnings (
-            symbol TEXT, period TEXT, known_at INTEGER, day TEXT NOT NULL, source TEXT NOT NULL,
+            symbol TEXT, period TEXT, known_at INTEGER, day TEXT NOT NULL, at INTEGER, source TEXT NOT NULL,
             PRIMARY KEY (symbol, period, known_at)) WITHOUT ROWID""",
         """CREATE TABLE fundamentals (
             symbol TEXT, measure TEXT, end TEXT, start TEXT, known_at INTEGER, value REAL NOT NULL, unit TEXT NOT NULL,
             source TEXT NOT NULL, PRIMARY KEY (symbol, measure, end, start, known_at)) WITHOUT ROWID""",
+        """CREATE TABLE quotes (
+            symbol TEXT, at INTEGER, price REAL NOT NULL, prev_close REAL, open REAL, high REAL, low REAL, volume REAL,
+            suspended INTEGER, source TEXT NOT NULL, PRIMARY KEY (symbol, at)) WITHOUT ROWID""",
+        """CREATE TABLE minutes (
+            symbol TEXT, at INTEGER, open REAL, high REAL, low REAL, close REAL NOT NULL, volume REAL, amount REAL,
+            source TEXT NOT NULL, PRIMARY KEY (symbol, at)) WITHOUT ROWID""",
+        """CREATE TABLE series (
+            subject TEXT, measure TEXT, day TEXT, known_at INTEGER, value REAL NOT NULL, unit TEXT NOT NULL,
+            source TEXT NOT NULL, PRIMARY KEY (subject, measure, day, known_at)) WITHOUT ROWID""",
+        """CREATE TABLE options (
+            symbol TEXT, known_at INTEGER, expiry TEXT, strike REAL, "right" TEXT, bid REAL, ask REAL, last REAL,
+            volume REAL, open_interest REAL, iv REAL, spot REAL, source TEXT NOT NULL,
+            PRIMARY KEY (symbol, known_at, expiry, strike, "right")) WITHOUT ROWID""",
+        # A change of membership is known before the open of its day.
+        """CREATE TABLE members (
+            "group" TEXT, symbol TEXT, day TEXT, member INTEGER NOT NULL, source TEXT NOT NULL,
+            PRIMARY KEY ("group", symbol, day)) WITHOUT ROWID""",
+        """CREATE TABLE raw (
+            id TEXT PRIMARY KEY, name TEXT NOT NULL, symbol TEXT NOT NULL, known_at INTEGER NOT NULL,
+            body TEXT NOT NULL, source TEXT NOT NULL)""",
+        "CREATE INDEX raw_name ON raw (name, symbol, known_at)",
     )
 
 
@@ -80,8 +102,8 @@ def create_desk(db: Database) -> None:
         "CREATE INDEX runs_finished ON runs (job, finished_at)",
         "CREATE TABLE staged (id TEXT PRIMARY KEY, at INTEGER NOT NULL)",
         """CREATE TABLE alerts (
-            symbol TEXT, day TEXT, kind TEXT, level INTEGER, at INTEGER NOT NULL, price REAL, change REAL, source TEXT,
-            PRIMARY KEY (day, symbol, kind, level))""",
+            symbol TEXT, day TEXT, kind TEXT, level INTEGER, at INTEGER NOT NULL, rang INTEGER NOT NULL,
+            price REAL, change REAL, source TEXT, PRIMARY KEY (day, symbol, kind, level))""",
         """CREATE TABLE outbox (
             id INTEGER PRIMARY KEY, key TEXT NOT NULL UNIQUE, at INTEGER NOT NULL, kind TEXT NOT NULL,
             text TEXT NOT NULL, attachment TEXT, subject TEXT, buttons TEXT, chat TEXT,
@@ -126,7 +148,7 @@ def create_runs(db: Database) -> None:
         "CREATE INDEX steps_at ON steps (at)",
         """CREATE TABLE reports (
             run TEXT PRIMARY KEY, skill TEXT NOT NULL, role TEXT NOT NULL, known_at INTEGER NOT NULL,
-            path TEXT NOT NULL, body TEXT NOT NULL)""",
+            path TEXT NOT NULL, body TEXT NOT NULL, public TEXT NOT NULL)""",
         "CREATE INDEX reports_known ON reports (known_at)",
     )
 
@@ -134,3 +156,14 @@ def create_runs(db: Database) -> None:
 @requests()
 def create_requests(db: Database) -> None:
     db.execute("CREATE TABLE requests (id TEXT PRIMARY KEY, at INTEGER NOT NULL, body TEXT NOT NULL, answer TEXT)")
+
+
+@sources()
+def create_sources(db: Database) -> None:
+    _execute(
+        db,
+        """CREATE TABLE troubles (
+            connector TEXT, kind TEXT, failures INTEGER NOT NULL, until REAL NOT NULL, cause TEXT NOT NULL,
+            detail TEXT NOT NULL, PRIMARY KEY (connector, kind))""",
+        "CREATE TABLE hosts (host TEXT PRIMARY KEY, at REAL NOT NULL, until REAL NOT NULL, cause TEXT)",
+    )

@@ -1,7 +1,9 @@
 """watchdesk.yaml."""
 
+import re
 from datetime import timedelta
 from typing import Annotated, Literal
+from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from pydantic import Field, field_validator
@@ -37,8 +39,17 @@ class ModelSettings(Strict):
     price: Price | None = None
 
     @property
+    def is_local(self) -> bool:
+        return urlsplit(self.base_url or "").hostname in ("localhost", "127.0.0.1", "::1")
+
+    @property
     def key_name(self) -> str:
-        return self.api_key_env or f"{self.provider.upper()}_API_KEY"
+        """Another vendor's server is never sent the provider's own key: api.deepseek.com gets DEEPSEEK_API_KEY."""
+        host = urlsplit(self.base_url or "").hostname
+        vendor = self.provider if self.is_local or not host else host.removeprefix("api.").partition(".")[0]
+        if vendor in ("openai", "anthropic") and host and not self.is_local and host != f"api.{vendor}.com":
+            vendor = host
+        return self.api_key_env or re.sub(r"\W", "_", f"{vendor}_API_KEY").upper()
 
 
 class Models(Strict):
@@ -57,11 +68,22 @@ class Telegram(Strict):
     proxy: Url | None = None
 
 
+class Level(Strict):
+    symbol: Symbol
+    below: float | None = Field(None, gt=0)
+    above: float | None = Field(None, gt=0)
+
+
 class Sentinel(Strict):
     fall: Share = Field(0.05, gt=0)
     index_fall: Share = Field(0.03, gt=0)
     step: Share = Field(0.05, gt=0)
+    rise: Share = Field(0.07, gt=0)
+    slide: Share = Field(0.10, gt=0)
+    volume: float = Field(3, gt=1)
+    levels: tuple[Level, ...] = ()
     poll: Period = timedelta(seconds=10)
+    news_poll: Period = timedelta(minutes=10)
     indices: dict[MarketName, Annotated[tuple[Symbol, ...], AsList]] = Field(default_factory=dict)
 
     def indices_of(self, market: Market) -> tuple[str, ...]:

@@ -19,6 +19,18 @@ LOADERS: dict[str, Callable[[Context], Any]] = {
     "attribution": attribution.attribution,
     "report": events.latest_report,
 }
+# What is fetched, if the store's copy is not fresh, before a dataset is read.
+_NEEDS = {
+    **dict.fromkeys(("indices", "watchlist", "holdings"), ("quotes", "bars")),
+    "news": ("filings", "news", "headlines"),
+    "earnings": ("fundamentals", "releases"),
+    "calendar": ("earnings", "actions"),
+    "attribution": ("quotes", "peers", "filings", "news"),
+}
+
+
+def kinds_for(names: tuple[str, ...]) -> list[str]:
+    return list(dict.fromkeys(kind for name in names for kind in _NEEDS.get(name, ())))
 
 
 def load(context: Context, names: tuple[str, ...]) -> dict[str, Any]:

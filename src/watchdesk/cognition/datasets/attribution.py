@@ -29,12 +29,13 @@ class Split:
     own: Fact | None = None
     industry_name: str | None = None
     peers: int = 0
+    extended: bool = False
 
     @property
     def cause(self) -> str | None:
         parts = {name: fact.value for name in ("market", "industry", "own") if (fact := getattr(self, name))}
         if not parts:
-            return None
+            return "extended" if self.extended else None
         largest = (min if self.change.value < 0 else max)(parts, key=parts.__getitem__)
         if abs(parts[largest]) < abs(self.change.value) / 2:
             return "shared"
@@ -51,7 +52,10 @@ class Attribution:
 
 def attribution(context: Context) -> Attribution:
     view, subjects = context.view, context.subjects
-    quotes = [quote for quote in view.quotes(subjects).values() if quote.change is not None and not quote.suspended]
+    latest = view.quotes(subjects) | (
+        view.extended_quotes(subjects) if context.assignment.payload.get("extended") else {}
+    )
+    quotes = [quote for quote in latest.values() if quote.change is not None and not quote.suspended]
     if not quotes:
         raise NoData(context.voice.say("gap_no_price", symbols=subjects[:20], count=len(subjects)))
     stocks = [quote for quote in quotes if parse(quote.symbol).kind != "index"]
@@ -75,7 +79,7 @@ def _alongside(context: Context, quote: Quote, symbols: list[str]) -> list[Quote
     """Quotes from the same moment: an index's open says nothing about a stock at noon."""
     return [
         other
-        for other in context.view.quotes(symbols).values()
+        for other in (context.view.extended_quotes if quote.extended else context.view.quotes)(symbols).values()
         if other.day == quote.day
         and other.change is not None
         and not other.suspended
@@ -84,10 +88,11 @@ def _alongside(context: Context, quote: Quote, symbols: list[str]) -> list[Quote
 
 
 def _split(context: Context, quote: Quote) -> Split:
-    facts, split = context.facts, Split(quote.symbol, _change(context, quote))
+    facts, split = context.facts, Split(quote.symbol, _change(context, quote), extended=quote.extended)
     benchmark = list(context.assignment.settings.sentinel.indices_of(market_of(quote.symbol))[:1])
     if not (index := _alongside(context, quote, benchmark)):
-        context.gap("gap_no_benchmark", symbols=benchmark)
+        if not quote.extended:
+            context.gap("gap_no_benchmark", symbols=benchmark)
         return split
     split.market = against = _change(context, index[0])
     peers = _alongside(context, quote, context.view.peers(quote.symbol))

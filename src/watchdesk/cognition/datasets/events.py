@@ -118,7 +118,7 @@ def upcoming(context: Context) -> Upcoming:
                 market,
                 session,
                 session.open.astimezone(context.voice.zone).date() == view.now.astimezone(context.voice.zone).date(),
-                _holiday_between(sessions.before(session.day).day, session.day) and session.day != today,
+                _holiday_between(today - timedelta(days=not sessions.session(today)), session.day),
                 hours < timedelta(hours=5),
                 following if _holiday_between(session.day, following) else None,
             )
@@ -139,14 +139,14 @@ def _holiday_between(after: date, before: date) -> bool:
 def latest_report(context: Context) -> list[Block]:
     """The public part of the newest report, or of the one that triggered the run."""
     row = context.runs.one(
-        "SELECT body FROM reports WHERE known_at <= ? AND role != 'publisher' "
+        "SELECT public FROM reports WHERE known_at <= ? AND role != 'publisher' "
         "AND coalesce(run = ?, 1) ORDER BY known_at DESC, rowid DESC LIMIT 1",
         stamp(context.view.now),
         context.assignment.payload.get("run"),
     )
     if row is None:
         raise NoData(context.voice.say("no_report"))
-    report = Report.model_validate_json(row["body"]).public()
+    report = Report.model_validate_json(row["public"])
     adopted = {key: context.facts.adopt(fact, report.facts) for key, fact in report.facts.items()}
     return [
         block.model_copy(update={"text": CITATION.sub(lambda cited: str(adopted[cited[1]]), block.text)})

@@ -97,7 +97,7 @@ def moves(context: Context, symbols: Sequence[str]) -> list[Move]:
             stale.setdefault(quote.day, []).append(quote.symbol)
         found.append(move)
     for day, names in stale.items():
-        context.gap("gap_stale", symbols=names[:20], count=len(names), day=day.isoformat(), year=day.year)
+        context.gap("gap_stale", symbols=names[:20], count=len(names), day=day)
     return found
 
 

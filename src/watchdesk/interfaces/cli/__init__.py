@@ -18,6 +18,8 @@ def _shared_options_first(arguments: list[str]) -> list[str]:
     for flag in ("--offline", "--json"):
         parser.add_argument(flag, dest=flag, action="store_true")
     shared, rest = parser.parse_known_args(arguments)
+    if "" in vars(shared).values():
+        parser.error("-C and --as-of need a value")
     given = [[name] if value is True else [name, value] for name, value in vars(shared).items() if value]
     return [word for words in given for word in words] + rest
 

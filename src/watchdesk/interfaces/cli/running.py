@@ -109,7 +109,7 @@ def serve() -> None:
 
     if options.as_of:
         raise BadInput("serve runs on the system clock. To run the desk in the past, use replay.")
-    serve(site().workspace, _show_letter, announce, offline=site().offline)
+    serve(site(), _show_letter, announce)
 
 
 @app.command()
@@ -149,6 +149,8 @@ def run(
         if result["message"]:
             print_message(result["message"])
         print(f"{result['job']}: {result['status']}. {result['reason'] or result['report'] or ''}".rstrip())
+        for subject in result["questions"]:
+            print(f"Waiting for you: watchdesk approve {subject}")
 
     result = desk().run(name, symbol)
     output(result, show)

@@ -1,14 +1,158 @@
-"""connectors.yaml."""
+"""The contract that every source of data meets."""
 
+import asyncio
+import inspect
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import date, datetime, timedelta
+from pathlib import Path
+from typing import Any, ClassVar, Literal
+
+import httpx
+import pandas as pd
 from pydantic import Field
 
+from watchdesk.market.instrument import MARKETS, Instrument, Market, parse
+from watchdesk.perception.connectors.health import Health, HealthBook, Trouble
+from watchdesk.perception.connectors.web import Web
+from watchdesk.perception.frames import LAYOUTS, TABLE_OF, checked
+from watchdesk.perception.view import View
+from watchdesk.workspace.fields import Duration, Markets, Period, Url
 from watchdesk.workspace.yamlfile import Strict
+
+Category = Literal["market", "fundamentals", "news", "social", "alternative"]
+Rows = pd.DataFrame | list[dict[str, Any]]
+Kinds = Mapping[str, tuple[Market, ...]]
+_PROBES: dict[Market, str] = {"CN": "600519.SH", "HK": "00700.HK", "US": "AAPL"}
+# What a parser raises when a vendor has changed its format.
+_UNEXPECTED_SHAPE = (LookupError, ValueError, TypeError, AttributeError, ArithmeticError)
+
+
+@dataclass(frozen=True)
+class Query:
+    kind: str  # a key of TABLE_OF
+    market: Market
+    symbols: tuple[str, ...] = ()  # all of one market; none asks about the whole market
+    since: date = date.min  # earlier rows are not needed
+    text: str = ""  # for a search
+
+    @property
+    def instruments(self) -> list[Instrument]:
+        return [parse(symbol) for symbol in self.symbols]
+
+    @property
+    def instrument(self) -> Instrument:
+        """The only one, for a connector that does not take this kind in batches."""
+        return parse(self.symbols[0])
 
 
 class ConnectorSettings(Strict):
+    """An entry in connectors.yaml. A key left out takes the connector's own value."""
+
+    type: str | None = None
     enabled: bool = True
-    folder: str
+    priority: int = Field(50, description="the lowest is asked first")
+    markets: Markets = MARKETS
+    base_url: Url | None = None
+    proxy: Url | None = None
+    timeout: Period = timedelta(seconds=15)
+    interval: Duration | None = None
 
 
-class Connectors(Strict):
-    connectors: dict[str, ConnectorSettings] = Field(default_factory=dict)
+@dataclass(frozen=True)
+class Surroundings:
+    """What a connector may use."""
+
+    root: Path
+    view: View
+    health: HealthBook
+    keys: Mapping[str, str]
+    urgent: bool = False  # the daemon's quotes have first claim on a host
+
+
+class Connector:
+    """A subclass lists its `kinds`, and has for each a method of that name from a Query to rows.
+
+    The method may be async, or plain, in which case it runs in a thread. It converts field names, units, currencies
+    and time zones to the layout in frames.py, and raises Trouble for what the vendor refuses.
+    """
+
+    category: Category = "market"
+    kinds: Kinds  # and the markets that each covers
+    batch: Mapping[str, int] = {}  # how many symbols one query may hold, where it is more than one
+    key_names: tuple[str, ...] = ()  # variables without which it is not used
+    interval = 1.0  # seconds between requests to one host
+    Settings: ClassVar[type[ConnectorSettings]] = ConnectorSettings
+
+    def __init__(self, name: str, settings: ConnectorSettings, around: Surroundings) -> None:
+        self.name, self.settings, self.around, self.view = name, settings, around, around.view
+        self.priority = settings.priority
+        self.web = Web(
+            around.health,
+            settings.interval.total_seconds() if settings.interval is not None else self.interval,
+            settings.timeout.total_seconds(),
+            settings.base_url,
+            settings.proxy,
+            urgent=around.urgent,
+        )
+
+    @property
+    def markets(self) -> list[Market]:
+        return [market for market in self.settings.markets if any(market in served for served in self.kinds.values())]
+
+    @property
+    def health(self) -> Health:
+        return self.around.health.state(self.name)
+
+    @property
+    def obstacle(self) -> str | None:
+        """What the owner has to supply before it can be used."""
+        missing = [name for name in self.key_names if name not in self.around.keys]
+        return f"{missing[0]} is not set" if missing else None
+
+    @property
+    def now(self) -> datetime:
+        return self.view.now
+
+    def serves(self, kind: str, market: Market) -> bool:
+        return market in self.kinds.get(kind, ()) and market in self.settings.markets and not self.obstacle
+
+    def covers(self, kind: str, instrument: Instrument) -> bool:
+        """False for an instrument that the vendor is known not to have, so that it is not asked."""
+        return True
+
+    async def get(self, url: str, **options: Any) -> httpx.Response:
+        return await self.web.request("GET", url, **options)
+
+    async def post(self, url: str, **options: Any) -> httpx.Response:
+        return await self.web.request("POST", url, **options)
+
+    async def rows(self, query: Query) -> Rows:
+        method = getattr(self, query.kind)
+        rows: Rows = await (method(query) if inspect.iscoroutinefunction(method) else asyncio.to_thread(method, query))
+        return rows
+
+    async def fetch(self, query: Query) -> pd.DataFrame:
+        """Validated rows in the standard layout of the query's kind."""
+        layout = LAYOUTS[TABLE_OF[query.kind]]
+        try:
+            return checked(layout, pd.DataFrame(await self.rows(query)))
+        except Trouble as trouble:
+            if trouble.rows is not None:
+                trouble.rows = checked(layout, pd.DataFrame(trouble.rows))
+            raise
+        except _UNEXPECTED_SHAPE as error:
+            raise Trouble("format_changed", f"{type(error).__name__}: {error}") from error
+
+    async def health_check(self) -> Health:
+        """Ask for something that always exists."""
+        kind, market = next(
+            (kind, market) for kind in self.kinds for market in self.markets if self.serves(kind, market)
+        )
+        trouble = None
+        try:
+            await self.fetch(Query(kind, market, (_PROBES[market],), self.now.date() - timedelta(days=14)))
+        except Trouble as error:
+            trouble = error
+        self.around.health.record(self.name, kind, trouble)
+        return self.health

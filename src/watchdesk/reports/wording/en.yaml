@@ -2,6 +2,7 @@
 weekdays: Mon Tue Wed Thu Fri Sat Sun
 months: Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec
 day: "{weekday} {day} {month}"
+day_in_year: "{day} {month} {year}"
 list_gap: ", "
 sentence_gap: " "
 label: "{symbol:label}"
@@ -26,6 +27,7 @@ title: "{title} · {now:time}"
 title_morning: Morning brief
 title_evening: Evening review
 title_attribution: Why it fell
+title_attribution_rise: Why it moved
 h_view: Comment
 h_markets: Markets
 h_holdings: Holdings ({account:word})
@@ -49,9 +51,9 @@ col_month: 20 days
 col_volume: Volume against usual
 lead_index: "{move.symbol:name} closed {move.change} on {move.day:day}."
 lead_index_live: "{move.symbol:name} is {move.change} so far."
-lead_all_up: "All {up} of your names rose, led by {move.symbol:name} ({move.change})."
-lead_all_down: "All {down} of your names fell, led by {move.symbol:name} ({move.change})."
-lead_mixed: "Of your names {up} rose and {down} fell; {move.symbol:name} moved most ({move.change})."
+lead_all_up: "All {up} watched names rose, led by {move.symbol:name} ({move.change})."
+lead_all_down: "All {down} watched names fell, led by {move.symbol:name} ({move.change})."
+lead_mixed: "Of the watched names {up} rose and {down} fell; {move.symbol:name} moved most ({move.change})."
 lead_single: "{move.symbol:name} moved {move.change}."
 move: "{move.symbol:label} {move.change} to {move.price}"
 move_unknown: "{move.symbol:label} {move.price}"
@@ -72,9 +74,9 @@ account_day: "Account {total.value} ({total.today} in the latest session)"
 calm: "Within their normal range: "
 calm_many: "{count} others moved within their normal range."
 more_in_report: "…and {count} more in the full report."
-headline: "{item.symbol:name}: {item.title} ({item.publisher}, {item.published_at:time})"
-headline_hot: "{item.symbol:name}: {item.title} ({item.publisher}, {item.published_at:time}; {item.heat} copies)"
-headline_bare: "{item.title} ({item.publisher}, {item.published_at:time})"
+headline: "{item:warning}{item.symbol:name}: {item.title} ({item.publisher}, {item.published_at:time})"
+headline_hot: "{item:warning}{item.symbol:name}: {item.title} ({item.publisher}, {item.published_at:time}; {item.heat} copies)"
+headline_bare: "{item:warning}{item.title} ({item.publisher}, {item.published_at:time})"
 kept_out: "Kept out: "
 kept_out_old: "{count} old {count:item/items}"
 kept_out_undated: "{count} undated {count:item/items}"
@@ -90,16 +92,18 @@ half_day: half day
 then_closed: "then closed until {day:day}"
 call: "{call.trade.at:time} {order.side:word} {call.quantity} {order.symbol:name}: {call.trade.state:word} ({call.trade.id})"
 since_fill: "the price is {change} since"
-cause_market: Mostly the market. The index fell with it.
-cause_industry: Mostly the industry. Its peers fell with it, by more than the market.
+cause_market: Mostly the market. The index moved with it.
+cause_industry: Mostly the industry. Its peers moved with it, by more than the market.
 cause_own: Mostly particular to the stock. The market and its peers explain less than half.
 cause_unsplit: Mostly not the market. Too few peers have prices to tell the industry from the stock itself.
 cause_shared: No one cause. The market, the industry and the stock itself each explain less than half.
 mostly_shared: no one cause
-cause_largely_market: "The market explains most of the fall for {count} of the {total}."
+cause_largely_market: "The market explains most of the move for {count} of the {total}."
+cause_extended: This is a move from the close, outside regular hours, when the index has no price to compare it with.
+mostly_extended: outside regular hours
 cause_mixed: The causes differ from name to name.
-cause_unknown: The fall cannot be split without the index's price.
-cause_indices_only: A market-wide fall. None of your names raised this alert.
+cause_unknown: The move cannot be split without the index's price.
+cause_indices_only: A market-wide move. None of your names raised this alert.
 mostly_market: mostly the market
 mostly_industry: mostly its industry
 mostly_own: mostly its own
@@ -108,17 +112,30 @@ split_title: "{split.symbol:name} {split.change}"
 split: "Market {split.market} · industry {split.industry} ({split.industry_name}, {split.peers} peers) · own {split.own}"
 split_no_peers: "Market {split.market} · industry and own {split.own} (too few peers with prices)"
 split_none: No index price to compare with.
-split_rest: "{count} more fell and are not split here."
+split_rest: "{count} more moved and are not split here."
 no_dated_news: No dated news is stored since the previous close.
 disclaimer: For information only. This is not investment advice.
 note_no_model: "Figures and rules only: no model is configured."
+note_no_tier: "Figures and rules only: no {tier} model is configured."
 note_budget: "Figures and rules only: today's model budget of ${budget:g} is spent."
 note_model_failed: "Figures and rules only: the model failed. {cause}"
 note_model: "Comment by {model}, ${cost:.3f}."
 note_dropped: "{count} {count:sentence was/sentences were} removed for a figure with no source."
 gap_no_price: "No price for {symbols:names}."
-gap_stale: "Prices stop on {day:day} {year} for {symbols:names}."
+gap_stale: "Prices stop on {day:day} for {symbols:names}."
 gap_no_benchmark: "No price for {symbols:names} at that time."
+gap_source: "No new {kind:word} for {symbols:names}: {causes}."
+gap_market_source: "No new {kind:word}: {causes}."
+gap_unfinished: Some data was still being fetched when time ran out.
+kept_out_contradicted: "{count} contradicted by prices"
+word_rate_limited: too many requests
+word_bad_key: the key was refused
+word_server_error: a server error
+word_format_changed: its format has changed
+word_industry_flows: industry flows
+word_dragon_tiger: dragon-tiger list
+word_loss_warning: loss warning
+headline_warning: "⚠️ {tags} · "
 gap_job: "The {job} job did not succeed first, so data may be old. {cause}"
 no_prices: "No prices are stored for {symbols:names}. Add some with: watchdesk data import FILE"
 nothing_watched: Nothing is watched or held. Add symbols to the watchlist in watchdesk.yaml.
@@ -130,9 +147,22 @@ measure_revenue: revenue
 measure_net_income: net income
 
 # Alerts
-alert_one: "# 🔻 {symbol:name} {change:+.2%}"
-alert_many: "# 🔻 {symbol:name} {change:+.2%}, and {count} more"
-alert_line: "• {symbol:label} {change:+.2%} ({before:quote} → {price:quote})"
+alert_title: "# {mark} {quote.symbol:name} {quote.change:+.2%}"
+alert_title_plain: "# {mark} {quote.symbol:name}"
+alert_more: ", and {count} more"
+alert_line: "• {quote.symbol:label} {quote.change:+.2%} ({quote.prev_close:quote} → {quote.price:quote})"
+alert_line_plain: "• {quote.symbol:label} {quote.price:quote}"
+alert_filing: "# 📄 {item.symbol:label}: a major filing while the market is closed\n• {item.title:text} ({item.publisher:text}, {item.published_at:time})"
+quotes_lost: "⚠️ No prices are arriving ({market:word}), so a fall would not be noticed. See: watchdesk status"
+quotes_back: "Prices are arriving again ({market:word})."
+source_down: "⚠️ The data source {name} is failing for {kind:word}: {cause:word} ({detail:text}). Others are used where there are any, and it is tried again by itself."
+tag_extended_fall: outside regular hours
+tag_extended_rise: outside regular hours
+tag_limit_down: limit-down
+tag_suspension: suspended
+tag_slide: "{week:+.1%} in five days"
+tag_below: "at or below your level of {level:quote}"
+tag_above: "at or above your level of {level:quote}"
 alert_rest: "…and {count} more, from {worst:+.1%} to {least:+.1%}."
 alert_footer: "Prices at {at:time} · {sources:list}"
 alert_footer_close: "Closing prices, {at:time} · {sources:list}"

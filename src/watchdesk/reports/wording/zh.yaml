@@ -2,6 +2,7 @@
 weekdays: 周一 周二 周三 周四 周五 周六 周日
 months: 1 2 3 4 5 6 7 8 9 10 11 12
 day: "{month}月{day}日{weekday}"
+day_in_year: "{year}年{month}月{day}日"
 list_gap: "，"
 sentence_gap: ""
 label: "{symbol:label}"
@@ -34,6 +35,7 @@ title: "{title} · {now:time}"
 title_morning: 盘前简报
 title_evening: 收盘复盘
 title_attribution: 下跌归因
+title_attribution_rise: 涨跌归因
 h_view: 点评
 h_markets: 大盘
 h_holdings: 持仓（{account:word}）
@@ -57,9 +59,9 @@ col_month: 20日
 col_volume: 成交量/均量
 lead_index: "{move.day:day}，{move.symbol:name} 收盘 {move.change}。"
 lead_index_live: "{move.symbol:name} 盘中 {move.change}。"
-lead_all_up: "你关注的 {up} 只全部上涨，{move.symbol:name}领涨（{move.change}）。"
-lead_all_down: "你关注的 {down} 只全部下跌，{move.symbol:name}领跌（{move.change}）。"
-lead_mixed: "你关注的标的 {up} 涨 {down} 跌，{move.symbol:name}波动最大（{move.change}）。"
+lead_all_up: "关注的 {up} 只全部上涨，{move.symbol:name}领涨（{move.change}）。"
+lead_all_down: "关注的 {down} 只全部下跌，{move.symbol:name}领跌（{move.change}）。"
+lead_mixed: "关注的标的 {up} 涨 {down} 跌，{move.symbol:name}波动最大（{move.change}）。"
 lead_single: "{move.symbol:name} {move.change}。"
 move: "{move.symbol:label} {move.change}，报 {move.price}"
 move_unknown: "{move.symbol:label} {move.price}"
@@ -80,9 +82,9 @@ account_day: "总资产 {total.value}（最近交易日 {total.today}）"
 calm: 正常波动：
 calm_many: "其余 {count} 只在正常范围内波动。"
 more_in_report: "……另有 {count} 条，见完整报告。"
-headline: "{item.symbol:name}：{item.title}（{item.publisher}，{item.published_at:time}）"
-headline_hot: "{item.symbol:name}：{item.title}（{item.publisher}，{item.published_at:time}；共 {item.heat} 篇）"
-headline_bare: "{item.title}（{item.publisher}，{item.published_at:time}）"
+headline: "{item:warning}{item.symbol:name}：{item.title}（{item.publisher}，{item.published_at:time}）"
+headline_hot: "{item:warning}{item.symbol:name}：{item.title}（{item.publisher}，{item.published_at:time}；共 {item.heat} 篇）"
+headline_bare: "{item:warning}{item.title}（{item.publisher}，{item.published_at:time}）"
 kept_out: 已排除：
 kept_out_old: "旧闻 {count} 条"
 kept_out_undated: "无日期消息 {count} 条"
@@ -98,16 +100,18 @@ half_day: 半日市
 then_closed: "此后休市，{day:day}恢复交易"
 call: "{call.trade.at:time} {order.side:word}{order.symbol:name} {call.quantity} 股：{call.trade.state:word}（{call.trade.id}）"
 since_fill: "成交后股价 {change}"
-cause_market: 主要受大盘拖累，指数同步下跌。
-cause_industry: 主要是行业因素，同行普跌且跌幅大于大盘。
+cause_market: 主要是大盘因素，与指数同向。
+cause_industry: 主要是行业因素，同行同向波动且幅度大于大盘。
 cause_own: 主要是个股自身因素，大盘和行业合计不到一半。
 cause_unsplit: 主要不是大盘因素。有报价的同行太少，无法区分行业与个股。
 cause_shared: 没有单一主因，大盘、行业和个股因素各自都不到一半。
 mostly_shared: 多因素叠加
-cause_largely_market: "{total} 只中有 {count} 只主要受大盘拖累。"
-cause_mixed: 各只股票的下跌原因不同。
-cause_unknown: 缺少指数价格，无法拆分跌幅。
-cause_indices_only: 这是大盘下跌，本次预警并非由你关注的个股触发。
+cause_largely_market: "{total} 只中有 {count} 只主要是大盘因素。"
+cause_extended: 这是盘前盘后相对收盘价的变动，此时没有指数价格可比较。
+mostly_extended: 盘前盘后
+cause_mixed: 各只股票的原因不同。
+cause_unknown: 缺少指数价格，无法拆分涨跌幅。
+cause_indices_only: 这是大盘波动，本次预警并非由你关注的个股触发。
 mostly_market: 主因大盘
 mostly_industry: 主因行业
 mostly_own: 主因个股
@@ -116,17 +120,57 @@ split_title: "{split.symbol:name} {split.change}"
 split: "大盘 {split.market} · 行业 {split.industry}（{split.industry_name}，{split.peers} 家同行）· 个股 {split.own}"
 split_no_peers: "大盘 {split.market} · 行业及个股 {split.own}（有报价的同行太少）"
 split_none: 没有可比较的指数价格。
-split_rest: "另有 {count} 只下跌，未逐一拆分。"
+split_rest: "另有 {count} 只未逐一拆分。"
 no_dated_news: 上个收盘以来，库中没有带日期的相关消息。
 disclaimer: 仅供参考，不构成投资建议。
 note_no_model: 未配置模型，本报告只含数据与规则。
+note_no_tier: "未配置 {tier} 模型，本报告只含数据与规则。"
 note_budget: "今日 ${budget:g} 的模型预算已用完，本报告只含数据与规则。"
 note_model_failed: "模型调用失败，本报告只含数据与规则。{cause}"
 note_model: "点评来自 {model}，费用 ${cost:.3f}。"
 note_dropped: "有 {count} 句话因数字没有出处而被删去。"
 gap_no_price: "没有价格：{symbols:names}。"
-gap_stale: "价格停在{year}年{day:day}：{symbols:names}。"
+gap_stale: "价格停在{day:day}：{symbols:names}。"
 gap_no_benchmark: "没有{symbols:names}在同一时刻的价格。"
+gap_source: "未能更新{symbols:names}的{kind:word}：{causes}。"
+gap_market_source: "未能更新{kind:word}：{causes}。"
+gap_unfinished: 时间用尽时仍有数据未取完。
+kept_out_contradicted: "与股价不符 {count} 条"
+headline_warning: "⚠️ {tags} · "
+word_rate_limited: 请求过于频繁
+word_blocked: 被拒绝访问
+word_bad_key: 密钥无效
+word_timeout: 超时
+word_unreachable: 无法连接
+word_server_error: 服务端错误
+word_format_changed: 返回格式已改变
+word_quotes: 行情
+word_extended: 盘前盘后行情
+word_bars: 日线
+word_minutes: 分钟线
+word_actions: 除权除息
+word_listings: 名称与行业
+word_filings: 公告
+word_releases: 业绩公告
+word_news: 新闻
+word_headlines: 要闻
+word_research: 研报
+word_social: 社交讨论
+word_earnings: 财报日历
+word_fundamentals: 财务报表
+word_valuation: 估值
+word_flows: 资金流向
+word_industry_flows: 行业资金流向
+word_margin: 融资融券
+word_connect: 沪深港通资金
+word_dragon_tiger: 龙虎榜
+word_options: 期权
+word_macro: 宏观数据
+word_fx: 汇率
+word_delisting: 退市
+word_suspension: 停牌
+word_investigation: 调查
+word_loss_warning: 业绩预警
 gap_job: "前置任务 {job} 未成功，数据可能过时。{cause}"
 no_prices: "库中没有{symbols:names}的价格。可导入：watchdesk data import FILE"
 nothing_watched: 没有自选股或持仓。请在 watchdesk.yaml 的 watchlist 中添加。
@@ -163,9 +207,22 @@ measure_adjusted_fill_price: 复权成交价
 measure_since_fill: 成交后涨跌幅
 
 # Alerts
-alert_one: "# 🔻 {symbol:name} {change:+.2%}"
-alert_many: "# 🔻 {symbol:name} {change:+.2%}，另有 {count} 只急跌"
-alert_line: "• {symbol:label} {change:+.2%}（{before:quote} → {price:quote}）"
+alert_title: "# {mark} {quote.symbol:name} {quote.change:+.2%}"
+alert_title_plain: "# {mark} {quote.symbol:name}"
+alert_more: "，另有 {count} 只"
+alert_line: "• {quote.symbol:label} {quote.change:+.2%}（{quote.prev_close:quote} → {quote.price:quote}）"
+alert_line_plain: "• {quote.symbol:label} {quote.price:quote}"
+alert_filing: "# 📄 {item.symbol:label}：休市期间的重大公告\n• {item.title:text}（{item.publisher:text}，{item.published_at:time}）"
+quotes_lost: "⚠️ 收不到{market:word}行情，急跌将无法被发现。请查看：watchdesk status"
+quotes_back: "{market:word}行情已恢复。"
+source_down: "⚠️ 数据源 {name} 的{kind:word}出错：{cause:word}（{detail:text}）。如有其他来源会自动改用，之后会自动重试。"
+tag_extended_fall: 盘前盘后
+tag_extended_rise: 盘前盘后
+tag_limit_down: 跌停
+tag_suspension: 停牌
+tag_slide: "五日 {week:+.1%}"
+tag_below: "跌至你设的 {level:quote} 或以下"
+tag_above: "涨至你设的 {level:quote} 或以上"
 alert_rest: "……另有 {count} 只，跌幅 {worst:+.1%} 至 {least:+.1%}。"
 alert_footer: "{at:time} 价格 · {sources:list}"
 alert_footer_close: "{at:time} 收盘价 · {sources:list}"

@@ -1,0 +1,87 @@
+"""What is done to a news item on its way into the store."""
+
+import re
+import unicodedata
+from collections.abc import Callable
+from functools import cache
+from html import unescape
+from pathlib import Path
+
+import pandas as pd
+import yaml
+
+from watchdesk.workspace.staging import digest
+
+SUMMARY_LENGTH, TITLE_LENGTH, TEXT_LENGTH = 200, 300, 200_000
+WARNINGS = ("delisting", "suspension", "investigation", "loss_warning")
+_MOST_NAMED = 5  # an item that names more companies is a list, and about none of them
+# What a reposting site adds around a headline: a label in front, or its own name behind.
+_TRIMMINGS = re.compile(
+    r"^(?:【[^】]{1,8}】|\[[^\]]{1,12}\]|(?:转载|快讯|update \d|breaking|refile)\s*[-:|])\s*"
+    r"|\s[-|–]\s[^-|–\d]{2,25}$|[_|][^_|\d]{2,10}$"
+)
+
+
+@cache
+def _words() -> dict[str, re.Pattern[str]]:
+    patterns = yaml.safe_load((Path(__file__).parent / "news_words.yaml").read_text(encoding="utf-8"))
+    return {tag: re.compile(pattern, re.IGNORECASE) for tag, pattern in patterns.items()}
+
+
+def tags_of(title: str, kind: str) -> str:
+    words = _words()
+    tags = [tag for tag in WARNINGS if words[tag].search(title)]
+    tags = [] if tags and words["lifted"].search(title) else tags
+    return " ".join(tags + [tag for tag in ("results", "major") if kind == "official" and words[tag].search(title)])
+
+
+def _text(markup: str) -> str:
+    return " ".join(
+        unescape(re.sub(r"</?(?:em|p|br|a|span|div|font|img|strong|ol|ul|li)\b[^<>]*>", "", markup)).split()
+    )
+
+
+def _story(title: str) -> str:
+    return re.sub(r"\W+", "", _TRIMMINGS.sub("", unicodedata.normalize("NFKC", title).casefold())) or title
+
+
+def clean(
+    rows: pd.DataFrame, mentions: Callable[[str], set[str]], has_name: Callable[[str], bool], now: int
+) -> pd.DataFrame:
+    """One row for each item and instrument, with its id, story and tags."""
+    rows = rows.astype(dict.fromkeys(("summary", "publisher", "text"), "str")).reset_index(drop=True)
+    title, summary = (rows[name].fillna("").map(_text) for name in ("title", "summary"))
+    unsure = (rows["symbol"] == "") | (rows["by_keyword"] == 1)
+    symbols: list[list[str]] = [[symbol] for symbol in rows["symbol"]]
+    for row in rows.index[unsure]:
+        symbols[row] = _subjects(
+            symbols[row][0], mentions(title[row]), mentions(summary[row][:SUMMARY_LENGTH]), has_name
+        )
+    known_at, story = rows["published_at"].fillna(now), title.map(_story)
+    when = rows["published_at"].fillna(0).astype("int64").astype(str)
+    # Exchanges reuse titles ("10-Q"), so an official item repeats only on the same day.
+    day = (known_at // 86400).astype(int).astype(str).where(rows["kind"] == "official", "")
+    return (
+        rows.drop(columns="by_keyword")
+        .assign(
+            symbol=pd.Series(symbols),
+            title=title.str[:TITLE_LENGTH],
+            summary=summary.str[:SUMMARY_LENGTH].replace("", None),
+            text=rows["text"].str[:TEXT_LENGTH],
+            id=(story + when + rows["publisher"].fillna("")).map(digest),
+            story=(story + day).map(digest),
+            tags=pd.Series([tags_of(*item) or None for item in zip(title, rows["kind"], strict=True)]),
+            known_at=known_at,
+            seen_at=now,
+        )
+        .explode("symbol")
+    )
+
+
+def _subjects(searched: str, in_title: set[str], in_summary: set[str], has_name: Callable[[str], bool]) -> list[str]:
+    """A search for one company returns others too, so it has to be named."""
+    if not searched:
+        named = in_title or in_summary
+        return sorted(named) if 0 < len(named) <= _MOST_NAMED else [""]
+    named_too = searched in in_summary and len(in_title | in_summary) <= _MOST_NAMED and not in_title
+    return [searched] if searched in in_title or named_too or not has_name(searched) else [""]
