@@ -10,5 +10,12 @@ connectors:
   # News and filings
 
   # Social
+  stocktwits: {priority: 50}
+  eastmoney-guba: {priority: 50}
 
   # Alternative
+  cboe: {priority: 5, enabled: false}  # Cboe's terms require its prior approval for any use of its content
+  sina-flows: {priority: 30}
+  eastmoney-flows: {priority: 60}
+  eastmoney-market: {priority: 30}
+  fred: {priority: 80, series: [DGS10, DGS2, DFF, BAMLH0A0HYM2]}

@@ -51,7 +51,8 @@ HABITS = {
     "research": Habit(12 * _HOUR, 30),
     "social": Habit(6 * _HOUR, 3),
     **dict.fromkeys(("vix", "macro"), Habit(12 * _HOUR, 750, ())),
-    **dict.fromkeys(("industry_flows", "margin", "connect", "dragon_tiger"), Habit(12 * _HOUR, 30, ())),
+    "industry_flows": Habit(None, about=()),  # served only until the next morning
+    **dict.fromkeys(("margin", "connect", "dragon_tiger"), Habit(12 * _HOUR, 30, ())),
     "raw": Habit(None),
     "minutes": Habit(None, 5, _ANY),
 }

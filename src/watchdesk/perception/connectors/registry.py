@@ -19,6 +19,13 @@ BUILT_IN = {
     "files": "folder.Folder",
     # Fundamentals, news and filings
     # Social and alternative
+    "stocktwits": "social.StockTwits",
+    "eastmoney-guba": "social.Guba",
+    "cboe": "cboe.Cboe",
+    "fred": "fred.Fred",
+    "sina-flows": "stock_flows.SinaFlows",
+    "eastmoney-flows": "stock_flows.EastMoneyFlows",
+    "eastmoney-market": "market_flows.EastMoneyMarket",
 }
 
 
