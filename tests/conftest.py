@@ -1,9 +1,10 @@
 import os
 import runpy
+from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
-from harness import Bench
+from harness import Bench, at
 from hypothesis import settings
 from servers import ModelServer, TelegramServer
 
@@ -12,7 +13,7 @@ settings.load_profile("seeded")
 
 GUARD = Path(__file__).parent / "guard"
 runpy.run_path(str(GUARD / "sitecustomize.py"))
-os.environ["PYTHONPATH"] = str(GUARD)
+os.environ["PYTHONPATH"] = os.pathsep.join(map(str, (GUARD, GUARD.parents[1] / "src")))
 for name in list(os.environ):
     if name.upper().endswith(("_API_KEY", "_TOKEN", "_PROXY")) or name.startswith(
         ("WATCHDESK_", "ANTHROPIC_", "OPENAI_")
@@ -44,3 +45,15 @@ def telegram():
 def model():
     with ModelServer() as server:
         yield server
+
+
+@pytest.fixture
+def set_time(monkeypatch):
+    """Moves the system clock of the commands that the test starts. Returns a function that reads it."""
+
+    def move(text):
+        shift = at(text) - datetime.now(UTC)
+        monkeypatch.setenv("PYTHON_TEST_CLOCK_SHIFT", str(shift.total_seconds()))
+        return lambda: datetime.now(UTC) + shift
+
+    return move

@@ -87,8 +87,8 @@ class Bench:
         self.configure(telegram={"owner_id": OWNER, "base_url": server.url})
         self.write(".env", f"TELEGRAM_BOT_TOKEN={TOKEN}\n")
 
-    def put(self, kind, rows):
-        Store(open_market(self.workspace, write=True), self.clock).put([Batch(kind, pd.DataFrame(rows), "test data")])
+    def put(self, kind, rows, source="test data"):
+        Store(open_market(self.workspace, write=True), self.clock).put([Batch(kind, pd.DataFrame(rows), source)])
 
     def prices(self, symbol, *days, start="2024-03-01", **columns):
         """One entry for each session from `start`: a close, (open, close), or (open, close, previous close)."""

@@ -1,4 +1,7 @@
 import pytest
+from harness import at
+
+from watchdesk.market.clock import stamp
 
 
 @pytest.fixture
@@ -56,3 +59,71 @@ def test_a_quiet_week_makes_no_model_call(bench, model):
     bench.prices("300750.SZ", 100, 98, 101, 97, 99, 100)
     bench.run("03-09T00:00")
     assert model.requests == bench.said() == []
+
+
+def hold(bench, symbol, currency="CNY"):
+    day = bench.clock.now().date()
+    bench.hub().account.ledger.book(symbol, "opening", day, currency, symbol, shares=100, cost=100)
+
+
+def events(bench):
+    return sorted(path.name.partition("-")[0] for path in (bench.root / "_staging/events").glob("*.json"))
+
+
+def test_a_holding_also_rings_on_a_rise_a_slide_limit_down_and_suspension(bench):
+    days = (100, 107, 107, 107, 107, 107, 104, 101, 98, 96, 95, 85.5)
+    for symbol in ("600000.SH", "600519.SH"):
+        bench.prices(symbol, *days)
+        bench.prices(symbol, 85.5, 85.5, start="2024-03-19", suspended=1)
+    hold(bench, "600000.SH")
+    bench.run("03-21T00:00")
+    assert bench.seen("alert", "kinds", "symbols") == [
+        ("03-04T09:30", ["rise"], ["600000.SH"]),
+        ("03-14T09:30", ["slide"], ["600000.SH"]),
+        ("03-18T09:30", ["fall", "limit_down", "slide"], ["600000.SH", "600519.SH"]),
+        ("03-19T09:30", ["suspension"], ["600000.SH"]),
+    ]
+    assert "-10.3% in five days" in bench.said()[1]
+
+
+def test_the_owners_level_rings_once_while_the_price_stays_beyond_it(bench):
+    bench.configure(sentinel={"levels": [{"symbol": "600000", "below": 98}]})
+    bench.prices("600000.SH", 100, 97, 96, 99, 97)
+    bench.run("03-08T00:00")
+    assert [time for time, _ in bench.seen("alert", "symbols")] == ["03-04T09:30", "03-07T09:30"]
+    assert "at or below your level of 98.00" in bench.said()[0]
+
+
+def test_quiet_events_are_staged_for_jobs_and_ring_nobody(bench):
+    bench.jobs(look={"skill": "morning-scan", "when": "volume_spike"})
+    bench.prices("600519.SH", *[100] * 15, start="2024-02-01")
+    bench.prices("600519.SH", 100, (100, 108), volume=4e6)
+    news = [{"title": f"Story {n}", "kind": "media"} for n in range(6)] + [
+        {"title": "2023年度业绩快报", "kind": "official"}
+    ]
+    bench.put("news", [item | {"symbol": "600519.SH", "published_at": stamp(at("03-04T12:00"))} for item in news])
+    bench.run("03-05T00:00")
+    assert events(bench) == ["earnings", "news_burst", "report", "surge", "volume_spike"]
+    assert bench.seen("alert") == []
+    assert bench.seen("run", "job") == [("03-04T15:00", "look")]
+
+
+def test_a_holdings_major_filing_rings_only_on_a_closed_day(bench):
+    hold(bench, "600519.SH")
+    filings = [("600519.SH", "03-08T18:00"), ("600519.SH", "03-09T18:00"), ("300750.SZ", "03-09T18:00")]
+    rows = [{"symbol": symbol, "published_at": stamp(at(time))} for symbol, time in filings]
+    bench.put("news", [row | {"title": "关于收到立案告知书的公告", "kind": "official"} for row in rows])
+    bench.run("03-11T00:00")
+    assert bench.seen("alert", "symbols") == [("03-09T18:00", ["600519.SH"])]
+    assert events(bench) == ["filing"] * 3
+
+
+def test_a_us_holding_is_watched_after_hours_from_the_close_and_a_bad_tick_is_ignored(bench):
+    hold(bench, "NVDA", "USD")
+    bench.prices("NVDA", 104, (104, 100))
+    closing = stamp(at("03-05T05:00"))
+    prices = enumerate((100, 99, 80, 99, 94, 93.5, 93))
+    bench.put("minutes", [{"symbol": "NVDA", "at": closing + 60 * n, "close": price, "low": 50} for n, price in prices])
+    bench.run("03-05T12:00")
+    assert bench.seen("alert", "changes") == [("03-05T05:05", {"NVDA": -0.065})]
+    assert "outside regular hours" in bench.said()[0]

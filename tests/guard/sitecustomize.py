@@ -1,7 +1,9 @@
 """Lets tests, and every Python process that they start, reach loopback alone."""
 
 import ipaddress
+import os
 import sys
+from datetime import UTC, datetime, timedelta
 
 
 def is_local(host):
@@ -23,3 +25,9 @@ def guard(event, args):
 
 
 sys.addaudithook(guard)
+
+# So that a test can run the real command while a market is open, whenever the test itself runs.
+if shift := os.environ.get("PYTHON_TEST_CLOCK_SHIFT"):
+    from watchdesk.market.clock import SystemClock
+
+    SystemClock.now = lambda self: datetime.now(UTC) + timedelta(seconds=float(shift))

@@ -32,10 +32,11 @@ Progress = Callable[[str, int, int], None]
 
 def import_files(site: Site, paths: Sequence[Path], **hints: Any) -> list[Record]:
     """All of the files are stored, or none."""
-    from watchdesk.perception.importing import Hints, read_file
+    from watchdesk.perception.importing import Hints, read_files
 
-    batches = [batch for path in paths for batch in read_file(path, Hints(**hints))]
-    changed = Store(open_market(site.workspace, write=True), site.clock).put(batches)
+    store = Store(open_market(site.workspace, write=True), site.clock)
+    batches = read_files(paths, Hints(**hints, now=site.clock.now() if site.live else None), store.db)
+    changed = store.put(batches)
     return [
         {
             "file": batch.source,

@@ -49,7 +49,7 @@ def clean(
     rows: pd.DataFrame, mentions: Callable[[str], set[str]], has_name: Callable[[str], bool], now: int
 ) -> pd.DataFrame:
     """One row for each item and instrument, with its id, story and tags."""
-    rows = rows.astype(dict.fromkeys(("summary", "publisher", "text"), "str")).reset_index(drop=True)
+    rows = rows.astype(dict.fromkeys(("summary", "publisher", "text", "url", "day"), "str")).reset_index(drop=True)
     title, summary = (rows[name].fillna("").map(_text) for name in ("title", "summary"))
     unsure = (rows["symbol"] == "") | (rows["by_keyword"] == 1)
     symbols: list[list[str]] = [[symbol] for symbol in rows["symbol"]]
@@ -58,11 +58,12 @@ def clean(
             symbols[row][0], mentions(title[row]), mentions(summary[row][:SUMMARY_LENGTH]), has_name
         )
     known_at, story = rows["published_at"].fillna(now), title.map(_story)
-    when = rows["published_at"].fillna(0).astype("int64").astype(str)
+    # A time that was capped differs at each fetch, so an item with a `day` is known by its address.
+    when = rows["url"].where(rows["day"].notna()).fillna(rows["published_at"].fillna(0).astype("int64").astype(str))
     # Exchanges reuse titles ("10-Q"), so an official item repeats only on the same day.
-    day = (known_at // 86400).astype(int).astype(str).where(rows["kind"] == "official", "")
+    day = rows["day"].fillna((known_at // 86400).astype(int).astype(str)).where(rows["kind"] == "official", "")
     return (
-        rows.drop(columns="by_keyword")
+        rows.drop(columns=["by_keyword", "day"])
         .assign(
             symbol=pd.Series(symbols),
             title=title.str[:TITLE_LENGTH],

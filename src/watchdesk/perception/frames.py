@@ -40,7 +40,10 @@ LAYOUTS = {
     # `kind` is official, media or social. `symbol` is "" for an item about no one instrument: the store then looks for
     # names in its text, as it does when `by_keyword` says that a search, not the publisher, chose the symbol. An item
     # with only a date is published at the end of that day at the exchange. `text` is an earnings release in full.
-    "news": Layout(("symbol", "title", "kind"), ("published_at", "summary", "url", "publisher", "by_keyword", "text")),
+    # `day` is the date that the source files it under, given with `url` when `published_at` may be capped at now.
+    "news": Layout(
+        ("symbol", "title", "kind"), ("published_at", "summary", "url", "publisher", "by_keyword", "text", "day")
+    ),
     # Results for the period ending on `period` are due on `day`, at `at` if the hour is known.
     "earnings": Layout(("symbol", "period", "day"), ("known_at", "at")),
     # `start` equals `end` for a balance. `unit` is a currency, CNY/share and the like, or fraction, times or shares.
@@ -91,9 +94,9 @@ MEASURES = (
 
 _TEXT = {"symbol", "name", "name_en", "industry", "basis", "title", "kind", "summary", "url", "publisher", "text"}
 _TEXT |= {"subject", "measure", "unit", "right", "group", "body"}
-_DAYS = {"day", "listed", "delisted", "period", "start", "end", "expiry"}
-_POSITIVE = {"open", "high", "low", "close", "prev_close", "price", "split", "strike", "spot", "lot"}
-_TIMES, _PLAUSIBLE_TIMES = {"at", "known_at", "published_at"}, (0, 4_102_444_800)
+DAYS = {"day", "listed", "delisted", "period", "start", "end", "expiry"}
+POSITIVE = {"open", "high", "low", "close", "prev_close", "price", "split", "strike", "spot", "lot"}
+TIMES, _PLAUSIBLE_TIMES = {"at", "known_at", "published_at"}, (0, 4_102_444_800)
 
 
 def checked(layout: Layout, frame: pd.DataFrame) -> pd.DataFrame:
@@ -101,14 +104,14 @@ def checked(layout: Layout, frame: pd.DataFrame) -> pd.DataFrame:
     rows = layout.fit(frame).reset_index(drop=True)
     for name in map(str, rows.columns):
         column: pd.Series[Any]
-        if name in _TEXT or name in _DAYS:
+        if name in _TEXT or name in DAYS:
             column = rows[name] = rows[name].astype("str").replace("", None if name in layout.optional else "")
-            wrong = ~column.dropna().str.fullmatch(r"\d{4}-\d\d-\d\d") if name in _DAYS else pd.Series([False])
+            wrong = ~column.dropna().str.fullmatch(r"\d{4}-\d\d-\d\d") if name in DAYS else pd.Series([False])
         else:
             column = rows[name] = rows[name].astype(float)
             wrong = column.abs() == float("inf")
             wrong |= (
-                column <= 0 if name in _POSITIVE else name in _TIMES and ~column.fillna(0).between(*_PLAUSIBLE_TIMES)
+                column <= 0 if name in POSITIVE else name in TIMES and ~column.fillna(0).between(*_PLAUSIBLE_TIMES)
             )
         if wrong.any():
             raise ValueError(f"{name} is {column[wrong[wrong].index[0]]!r}")

@@ -109,15 +109,18 @@ class Prices:
         session = calendar(market_of(close.symbol)).last_opened(self._now)
         if close.day != session.day or self._now <= session.close:
             return None
+        today = calendar(market_of(close.symbol)).day_of(self._now)
+        factor = self._factor(close.symbol, today, close.price) if today > close.day else 1
         if live and live.day == session.day and live.at <= self._now:
-            return live
+            # Vendors differ on whether they adjust the close before an ex-rights open.
+            went_ex = factor != 1 and calendar(market_of(close.symbol)).day_of(live.at) == today
+            return replace(live, prev_close=close.price / factor) if went_ex else live
         if not (rows := self._minutes(close.symbol, session.close, self._now)):
             return None
         final = self._minutes(close.symbol, session.close - timedelta(minutes=5), session.close, 1)
-        before = final[0]["close"] if final else close.price
-        before /= (
-            self._factor(close.symbol, today, before) if (today := calendar("US").day_of(self._now)) > close.day else 1
-        )
+        if factor != 1:
+            rows = [row for row in rows if calendar(market_of(close.symbol)).day_of(moment(row["at"])) == today]
+        before = (final[0]["close"] if final else close.price) / factor
         return _last_believable(
             [
                 Quote(close.symbol, close.day, moment(row["at"]), row["close"], before, row["source"], extended=True)

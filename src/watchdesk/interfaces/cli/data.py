@@ -16,21 +16,23 @@ app.add_typer(skills, name="skills")
 @data.command("import")
 def import_files(
     files: list[Path],
-    symbol: Annotated[str | None, typer.Option(help="For a file that does not name its instrument.")] = None,
+    symbol: Annotated[str | None, typer.Option(help="For a file that does not name its instrument or index.")] = None,
     basis: Annotated[
         Literal["traded", "split", "adjusted"] | None, typer.Option(help="What the prices are adjusted for.")
     ] = None,
     dates: Annotated[Literal["dmy", "mdy"] | None, typer.Option(help="The order of day and month.")] = None,
+    zone: Annotated[str | None, typer.Option(help="Of times that state none, such as UTC.")] = None,
 ) -> None:
-    """Read CSV, csv.gz or Parquet files. Either all are stored or none."""
+    """Read bars, statements, news and more from CSV, JSON or Parquet files. Either all are stored or none."""
     from watchdesk.desk import data
 
     def show(results: list[dict[str, Any]]) -> None:
         print_table(results, ("file", "kind", "symbols", "rows", "changed", "basis"))
-        for note in (note for result in results for note in result["notes"]):
-            print(note)
+        for result in results:
+            for note in result["notes"]:
+                print(f"{result['file']}: {note}" if len(files) > 1 else note)
 
-    output(data.import_files(site(), files, symbol=symbol, basis=basis, dates=dates), show)
+    output(data.import_files(site(), files, symbol=symbol, basis=basis, dates=dates, zone=zone), show)
 
 
 @data.command()

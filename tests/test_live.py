@@ -1,0 +1,95 @@
+"""The real daemon on the system clock, against quote servers."""
+
+import asyncio
+
+import pytest
+from harness import SHANGHAI, at
+from servers import HANG, wait_for
+from vendors import SinaServer, TencentServer
+
+from watchdesk.desk.hub import Hub
+from watchdesk.desk.lookout import Poller
+from watchdesk.market.clock import stamp
+from watchdesk.perception.connectors import registry
+from watchdesk.perception.connectors.base import Connector
+
+NAMES = ["sh600000", "sh600001", "sh600002", "sh600003"]
+
+
+@pytest.fixture
+def live(bench, telegram, set_time):
+    now, prices = set_time("03-04T10:00"), dict.fromkeys([*NAMES, "sh000300"], 100)
+    with TencentServer(prices, now) as first, SinaServer(prices, now) as second:
+        bench.jobs()
+        bench.configure(watchlist=NAMES, sentinel={"poll": "0.5s", "indices": {"CN": ["000300.SH"]}})
+        bench.use_telegram(telegram)
+        bench.connect(tencent_quotes=first.entry | {"priority": 1, "timeout": "3s"}, sina_quotes=second.entry)
+        with bench.started("serve"):
+            wait_for(lambda: first.requests)
+            yield prices, first, second
+
+
+@pytest.mark.parametrize("fault", [HANG, (429, ""), 'v_sh600001="1~new~layout";'], ids=["hang", "429", "format"])
+def test_it_keeps_alerting_while_the_first_source_fails(live, telegram, bench, fault):
+    prices, first, second = live
+    prices["sh600000"] = 94
+    assert "tencent-quotes" in wait_for(lambda: telegram.find("600000.SH -6.00%"))["text"]
+    assert second.requests == []
+    first.fault = fault
+    wait_for(lambda: second.requests)
+    prices["sh600001"], polls = 93, len(second.requests)
+    assert "sina-quotes" in wait_for(lambda: telegram.find("600001.SH -7.00%"))["text"]
+    assert len(second.requests) - polls <= 2
+    wait_for(lambda: telegram.find("tencent-quotes is failing"))
+    assert {row["name"]: row["health"] for row in bench.json("data", "connectors")}["tencent-quotes"] != "healthy"
+    assert sum("is failing" in text for text in telegram.texts) == 1
+    assert list((bench.root / "_staging/events").glob("connector_down-*"))
+
+
+def test_a_bad_tick_raises_no_alert_and_a_real_gap_does(live, telegram):
+    prices, first, second = live
+    first.prices = prices | {"sh600000": 10, "sh600001": 0}
+    wait_for(lambda: len(second.requests) > 3)
+    first.prices = prices
+    prices["sh600002"] = 88
+    wait_for(lambda: telegram.find("600002.SH -12.00%"))
+    assert len(telegram.texts) == 1
+
+
+def test_a_sentinel_that_has_lost_its_quotes_says_so(live, telegram):
+    _, first, second = live
+    first.prices, second.prices, prices = {}, {}, first.prices
+    wait_for(lambda: telegram.find("No prices are arriving (A-shares)"))
+    second.prices = prices
+    wait_for(lambda: telegram.find("arriving again"))
+    assert len(telegram.texts) == 2
+
+
+def test_it_polls_slowly_when_closed_and_keeps_asking_for_an_awaited_release(bench, monkeypatch):
+    class News(Connector):
+        kinds = {"filings": ("CN",)}
+
+    monkeypatch.setattr(registry, "connector_class", lambda kind: News)
+    bench.configure(watchlist=["600519"])
+    bench.connect(news={})
+    hub = Hub(bench.workspace, bench.clock, live=True)
+    poller = Poller(hub)
+
+    def next_poll(time):
+        bench.clock.instant = at(time)
+        hub.db.run("DELETE FROM runs")
+        asyncio.run(poller.tick(bench.clock.now()))
+        causes = [cause for (cause,) in bench.rows("SELECT cause FROM runs ORDER BY cause")]
+        return causes, f"{poller.next_due(bench.clock.now()).astimezone(SHANGHAI):%H:%M}"
+
+    bench.put(
+        "earnings",
+        [{"symbol": "600519.SH", "period": "2023-12-31", "day": "2024-03-04", "at": stamp(at("03-04T18:20"))}],
+    )
+    assert next_poll("03-04T10:00") == (["news"], "10:10")
+    assert next_poll("03-04T16:00") == (["news"], "17:00")
+    assert next_poll("03-04T18:00") == (["news"], "18:20")
+    assert next_poll("03-04T18:20") == (["news", "release"], "18:30")
+    figure = {"symbol": "600519.SH", "measure": "revenue", "start": "2023-01-01", "end": "2023-12-31", "unit": "CNY"}
+    bench.put("fundamentals", [figure | {"value": 1e9, "known_at": stamp(at("03-04T18:25"))}])
+    assert next_poll("03-04T18:30") == ([], "19:20")
