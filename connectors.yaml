@@ -3,7 +3,45 @@ connectors:
   # Market
   tencent-quotes: {priority: 10}
   sina-quotes: {priority: 20}
+  tencent-bars: {priority: 10}
+  tushare: {priority: 25}  # needs TUSHARE_TOKEN
+  yahoo: {priority: 30}
+  alpaca-data: {priority: 35}  # needs ALPACA_DATA_KEY_ID and ALPACA_DATA_SECRET_KEY
+  sina-bars: {priority: 40}
   files: {folder: inbox}
+  ig50:  # a local engine for A-shares, and an example for docs/writing-a-connector.md
+    type: json
+    enabled: false
+    priority: 5
+    markets: [CN]
+    instruments: [stock]
+    base_url: http://127.0.0.1:8080
+    interval: 0s
+    symbol: "{code}"
+    kinds:
+      listings:
+        url: /base/gplist
+        fields: {symbol: dm, name: mc}
+      quotes:
+        url: /time/real/{symbol}
+        fields: {at: cjsj, price: cjjg, volume: cjl, change: zf}
+        scale: {change: 0.01}  # add volume: 100 if your engine counts in lots
+      bars:
+        url: /time/history/trade/{symbol}/Day_qfq  # the unadjusted level, Day, does not mark ex-rights days
+        fields: {day: rq, open: open, high: high, low: low, close: close, volume: volume}
+        constants: {basis: adjusted}
+      flows:
+        url: /time/zijin/zlzjzs/{symbol}
+        fields: {day: [rq, t]}
+        measures: {main_net_inflow: zlJlr, retail_net_inflow: shJlr}
+        constants: {unit: CNY}
+    tables:
+      statements: /time/f10/fi/{symbol}
+      dragon-tiger: /time/data/longhubang
+      industry-flows: /all/zjlx/zjhhy
+      ticks: /time/real/trace/onebyone/{symbol}
+      order-book: /time/real/trace/level10/{symbol}
+      level-2: /time/real/trace/l2sign/{symbol}
 
   # Fundamentals
 

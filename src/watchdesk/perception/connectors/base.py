@@ -83,11 +83,12 @@ class Connector:
     key_names: tuple[str, ...] = ()  # variables without which it is not used
     interval = 1.0  # seconds between requests to one host
     Settings: ClassVar[type[ConnectorSettings]] = ConnectorSettings
+    Client: ClassVar[type[Web]] = Web
 
     def __init__(self, name: str, settings: ConnectorSettings, around: Surroundings) -> None:
         self.name, self.settings, self.around, self.view = name, settings, around, around.view
         self.priority = settings.priority
-        self.web = Web(
+        self.web = self.Client(
             around.health,
             settings.interval.total_seconds() if settings.interval is not None else self.interval,
             settings.timeout.total_seconds(),

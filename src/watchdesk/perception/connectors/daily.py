@@ -6,7 +6,7 @@ from typing import Any
 from watchdesk.market.calendar import ZONES, calendar
 from watchdesk.market.clock import end_of, stamp
 from watchdesk.market.instrument import Market
-from watchdesk.perception.connectors.base import Connector
+from watchdesk.perception.connectors.base import Category, Connector
 from watchdesk.perception.ticks import final_at
 
 Figures = list[dict[str, Any]]
@@ -14,7 +14,7 @@ _SETTLING = timedelta(minutes=10)
 
 
 class DailyFigures(Connector):
-    category = "alternative"
+    category: Category = "alternative"
 
     def figures(
         self, subject: str, day: date, known: datetime, unit: str, values: dict[str, Any], scale: float = 1

@@ -16,6 +16,12 @@ BUILT_IN = {
     # Market
     "tencent-quotes": "tencent_quotes.TencentQuotes",
     "sina-quotes": "sina_quotes.SinaQuotes",
+    "tencent-bars": "tencent_bars.TencentBars",
+    "sina-bars": "sina_bars.SinaBars",
+    "yahoo": "yahoo.Yahoo",
+    "tushare": "tushare.Tushare",
+    "alpaca-data": "alpaca_data.AlpacaData",
+    "json": "json_source.JsonSource",
     "files": "folder.Folder",
     # Fundamentals, news and filings
     # Social and alternative

@@ -13,7 +13,8 @@ from watchdesk.perception.connectors.tencent_quotes import positive
 
 _INDEX_CODES = {"SPX": "inx", "NDX": "ndx", "IXIC": "ixic", "DJI": "dji", "SOX": "sox"}
 _RATES = {"fx_susdcny": "USDCNY", "fx_susdhkd": "USDHKD"}
-_SUSPENDED = ("01", "02", "03", "04", "05", "07", "-1")
+_SUSPENDED = ("01", "02", "03", "04", "05", "07")
+_NOT_LISTED = ("-1", "-2", "-3")  # no record, not yet, no longer
 
 
 def _code(instrument: Instrument) -> str:
@@ -29,15 +30,13 @@ def _beijing(text: str) -> int:
     return stamp(datetime.fromisoformat(text.replace("/", "-")).replace(tzinfo=ZONES["CN"]))
 
 
-def _new_york(text: str, year: str) -> int:
+def _new_york(text: str, refreshed: str) -> int:
     """From "Nov 02 09:58AM EST". The month is not read with %b, which follows the machine's language."""
     month, day, hour, minute, half = re.findall(r"(\w{3}) (\d+) (\d+):(\d+)([AP])M", text)[0]
     month_number = "JanFebMarAprMayJunJulAugSepOctNovDec".index(month) // 3 + 1
-    return stamp(
-        datetime(
-            int(year), month_number, int(day), int(hour) % 12 + 12 * (half == "P"), int(minute), tzinfo=ZONES["US"]
-        )
-    )
+    year = int(refreshed[:4]) - (month_number > int(refreshed[5:7]))  # December's close is still there in January
+    hours = int(hour) % 12 + 12 * (half == "P")
+    return stamp(datetime(year, month_number, int(day), hours, int(minute), tzinfo=ZONES["US"]))
 
 
 class SinaQuotes(Connector):
@@ -71,7 +70,7 @@ class SinaQuotes(Connector):
         return [
             {
                 "symbol": asked[code],
-                "at": _new_york(fields[24], fields[29]),
+                "at": _new_york(fields[24], fields[3]),
                 "price": price,
                 "prev_close": float(fields[1]),
             }
@@ -96,8 +95,7 @@ def _mainland(instrument: Instrument, fields: list[str]) -> dict[str, Any]:
     suspended = fields[32] in _SUSPENDED
     if instrument.kind == "index" and instrument.exchange == "SH" and row["volume"]:
         row["volume"] *= 100  # Shanghai's indices alone are in lots
-    if not row["price"] and fields[32] != "-3":  # nothing has traded yet; -3 is a dead code
-        row["price"] = row["prev_close"]
+    row["price"] = None if fields[32] in _NOT_LISTED else row["price"] or row["prev_close"]  # 0 until the first trade
     return row | {"at": _beijing(f"{fields[30]} {fields[31]}"), "name": fields[0], "suspended": suspended}
 
 
@@ -108,6 +106,7 @@ def _hong_kong(instrument: Instrument, fields: list[str]) -> dict[str, Any]:
 
 
 def _american(instrument: Instrument, fields: list[str]) -> dict[str, Any]:
-    row = _numbers(fields, price=1, open=5, high=6, low=7, volume=10, market_cap=12, prev_close=26)
+    row = _numbers(fields, price=1, open=5, high=6, low=7, prev_close=26)
+    row |= _numbers(fields, volume=10, market_cap=12) if instrument.kind != "index" else {}
     # Field 3 is when Sina last refreshed the line, which runs on after the close; field 25 is the price's own time.
-    return row | {"at": _new_york(fields[25], fields[29]), "name": fields[0]}
+    return row | {"at": row["price"] and _new_york(fields[25], fields[3]), "name": fields[0]}

@@ -22,6 +22,15 @@ def tencent_code(instrument: Instrument) -> str:
     return instrument.exchange.lower() + code
 
 
+def has_code(instrument: Instrument) -> bool:
+    return instrument.market != "US" or instrument.kind != "index" or instrument.code in _INDEX_CODES
+
+
+def shares_per_unit(instrument: Instrument) -> int:
+    """Mainland volumes are in lots, except those of STAR stocks."""
+    return 100 if instrument.market == "CN" and (instrument.board, instrument.kind) != ("star", "stock") else 1
+
+
 def positive(text: str) -> float | None:
     """Vendors write 0, -1 or nothing for a figure that they do not have."""
     return value if text.strip() and (value := float(text)) > 0 else None
@@ -33,7 +42,7 @@ class TencentQuotes(Connector):
     interval = 0.1
 
     def covers(self, kind: str, instrument: Instrument) -> bool:
-        return instrument.market != "US" or instrument.kind != "index" or instrument.code in _INDEX_CODES
+        return has_code(instrument)
 
     async def quotes(self, query: Query) -> Rows:
         asked = {tencent_code(instrument): instrument for instrument in query.instruments}
@@ -63,7 +72,6 @@ def _row(instrument: Instrument, fields: list[str]) -> dict[str, Any] | None:
     price, before = float(fields[3]), float(fields[4])
     if price <= 0 or (market == "CN" and fields[40] == "D"):
         return None
-    in_lots = market == "CN" and not (instrument.board == "star" and instrument.kind == "stock")
     row = {
         "symbol": instrument.symbol,
         "at": stamp(datetime.strptime(fields[30], _TIME_FORMATS[market]).replace(tzinfo=ZONES[market])),
@@ -77,7 +85,7 @@ def _row(instrument: Instrument, fields: list[str]) -> dict[str, Any] | None:
     if instrument.kind == "index" and market != "CN":  # their volume fields hold something else
         return row
     row |= {
-        "volume": float(fields[6]) * (100 if in_lots else 1),
+        "volume": float(fields[6]) * shares_per_unit(instrument),
         "amount": float(fields[37] or 0) * (1e4 if market == "CN" else 1),
     }
     if instrument.kind == "stock":
