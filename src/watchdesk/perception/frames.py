@@ -110,9 +110,7 @@ def checked(layout: Layout, frame: pd.DataFrame) -> pd.DataFrame:
         else:
             column = rows[name] = rows[name].astype(float)
             wrong = column.abs() == float("inf")
-            wrong |= (
-                column <= 0 if name in POSITIVE else name in TIMES and ~column.fillna(0).between(*_PLAUSIBLE_TIMES)
-            )
+            wrong |= column <= 0 if name in POSITIVE else name in TIMES and ~column.fillna(0).between(*_PLAUSIBLE_TIMES)
         if wrong.any():
             raise ValueError(f"{name} is {column[wrong[wrong].index[0]]!r}")
     return rows
