@@ -44,8 +44,16 @@ connectors:
       level-2: /time/real/trace/l2sign/{symbol}
 
   # Fundamentals
+  eastmoney-companies: {priority: 20}
+  baidu-valuation: {priority: 50}
+  sec: {priority: 60}  # the SEC asks who is calling: add contact: "Your Name you@example.com"
 
   # News and filings
+  cninfo: {priority: 10, timeout: 30s}
+  hkexnews: {priority: 10, timeout: 30s}
+  eastmoney-news: {priority: 30}
+  google-news: {priority: 70}  # for personal, non-commercial use only
+  rss: {feeds: ["https://www.cnbc.com/id/10000664/device/rss/rss.html"]}
 
   # Social
   stocktwits: {priority: 50}

@@ -1,11 +1,11 @@
 # Tags for a headline, as regular expressions in either language. `major` and `results` apply to official items alone.
-delisting: 退市|终止上市|摘牌|除牌|取消上市地位|\bdelist|cancellation of listing|\bform 25\b|\b25-NSE\b
-suspension: 停牌|暂停(买卖|交易|上市)|暫停買賣|trading (halt|suspen)|suspension of (trading|dealings)|halts? trading|shares (are )?(halted|suspended)
+delisting: 退市|终止上市|(股票|A股|B股).{0,8}摘牌|除牌|取消上市地位|\bdelist|cancellation of listing
+suspension: 停复?牌(?!前)|暂停(买卖|交易|上市)|暫停買賣|trading (halt|suspen)|suspension of (trading|dealings)|halts? trading|shares (are )?(halted|suspended)
 investigation: 立案|被调查|接受.{0,4}调查|留置|行政处罚|涉嫌|調查|\binvestigat|\bprobe[sd]?\b|subpoena|wells notice|\bindict|charged with
 loss_warning: 预亏|首亏|续亏|预减|由盈转亏|转盈为亏|预计.{0,12}亏损|盈利警告|盈警|profit warning|loss warning|(cuts|lowers|withdraws|slashes) (\S+ ){0,3}(guidance|outlook|forecast)|expects? (a |an )?(net )?loss|going concern
 results: >-
-  业绩(预告|快报|预增|预减|预亏|公告)|業績(公告|公佈|公布)|(年度|半年度|季度)报告(摘要|全文|正文)?$|盈利(警告|预喜|預喜)|profit (warning|alert)|\b(10-K|10-Q|20-F)\b|results of operations|item 2\.02|(annual|interim|quarterly|final|quarter) results|results for the
+  业绩(预告|快报|预增|预减|预亏|预盈|公告)|業績(公告|公佈|公布)|(年度|半年度|季度)报告(摘要|全文|正文)?$|盈利(警告|预喜|預喜)|profit (warning|alert)|(?<!NT )\b(10-K|10-Q|20-F|40-F)\b(?!/A)|results of operations|item 2\.02|(annual|interim|quarterly|final|quarter) results|results (announcement )?for the (\S+ ){0,4}(months|year|period|quarter)
 major: >-
-  重大资产重组|控制权|要约收购|破产|重整|违约|重大诉讼|会计差错|变更会计师|(董事长|总经理|财务总监).{0,6}(辞职|辞任|逝世)|内幕消息|內幕消息|inside information|very substantial|major transaction|winding.up|bankruptcy|receivership|non-reliance|restate|changes? in control|(change|resignation) (of|in) (\S+ ){0,2}(auditor|accountant)|material impairment|cybersecurity incident|item (1\.03|1\.05|2\.01|2\.04|2\.06|3\.01|4\.01|4\.02|5\.01)
+  重大资产重组(?!管理办法|的监管|前|情形|交易对方)|控制权|实施其他风险警示|控股股东.{0,12}(司法|轮候)冻结|要约收购|破产|重整|违约|重大诉讼|会计差错|变更会计师|(董事长|总经理|财务总监).{0,6}(辞职|辞任|逝世)|内幕消息|內幕消息|inside information|very substantial|major transaction|winding.up|bankruptcy|receivership|non-reliance|late filing|delay in publication|\brestatement|changes? in control|(change|resignation) (of|in) (\S+ ){0,2}(auditor|accountant)|material impairment|cybersecurity incident|item (1\.03|1\.05|2\.01|2\.04|2\.06|3\.01|4\.01|4\.02|5\.01)
 # A headline that lifts or denies one of the above gets no warning tag.
-lifted: 撤销.{0,4}(退市)?风险警示|复牌|復牌|结案|不存在|澄清|扭亏|resumption of|resumes? trading|regains compliance|(closes|ends|drops) (\S+ ){0,2}(probe|investigation)
+lifted: 撤销.{0,4}(退市)?风险警示|(?<!停)(?<!停牌、)复牌|復牌|转债.{0,12}终止上市|结案|不存在|澄清|扭亏|resumption of|resumes? trading|regains compliance|(closes|ends|drops) (\S+ ){0,2}(probe|investigation)

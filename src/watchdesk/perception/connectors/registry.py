@@ -24,6 +24,14 @@ BUILT_IN = {
     "json": "json_source.JsonSource",
     "files": "folder.Folder",
     # Fundamentals, news and filings
+    "sec": "sec.Sec",
+    "eastmoney-companies": "eastmoney_companies.EastMoneyCompanies",
+    "baidu-valuation": "baidu_valuation.BaiduValuation",
+    "cninfo": "announcements.Cninfo",
+    "hkexnews": "announcements.HkexNews",
+    "eastmoney-news": "eastmoney_news.EastMoneyNews",
+    "google-news": "feeds.GoogleNews",
+    "rss": "feeds.Rss",
     # Social and alternative
     "stocktwits": "social.StockTwits",
     "eastmoney-guba": "social.Guba",
