@@ -29,7 +29,7 @@ _SAME_NAME = 12  # characters
 
 
 def action_of(row: Row) -> str:
-    if not row["action"]:
+    if "action" not in row.text:
         return "sell" if row.numbers.get("traded", 0) < 0 else "buy"
     found = _ACTIONS.search(row["action"])
     return (found and found.lastgroup) or "unclear"
@@ -148,7 +148,7 @@ class History:
         """Old shares leave under their CUSIP, so they are known by their name and number."""
         gone, name = -(row.number("traded") or 0), row["name"][:_SAME_NAME]
         held = {one: book for (account, one), book in self.books.items() if account == row["account"] and book.quantity}
-        namesakes = [one for one, book in held.items() if gone > 0 and name and book.name == name]
+        namesakes = [one for one, book in held.items() if gone > 0 and book.name == name]
         exact = [one for one in namesakes if held[one].quantity == gone]
         if len(exact) == 1:
             return exact[0]

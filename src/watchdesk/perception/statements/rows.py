@@ -30,7 +30,7 @@ _UNSUPPORTED = (  # a field, what is searched for in it, and the reason
     ("symbol", r"^[A-Z]{3}[./][A-Z]{3}$", "is foreign exchange"),
     ("kind", r"^fut|cfd|^war|crypto|cmdty|^iopt|^fsfop|structured|期货|权证|窝轮", "is not a stock or a listed fund"),
     ("multiplier", r"^(?!1([.,]0*)?$).*[1-9]", "is a derivative"),
-    ("symbol", r"^\d{3}[A-Z\d]{5}\d$", "is a CUSIP: a bond, or a security with no ticker"),
+    ("symbol", r"^\d{3}[A-Z\d]{5}\d$", "has only a CUSIP, as bonds and retired shares do"),
 )
 _VENUES = {
     "HK": r"HK|港|hong kong",
@@ -46,7 +46,8 @@ class Unsupported(Exception):
 
 
 def masked(text: str) -> str:
-    return re.sub(r"\b[A-Z]?\d{7,}\b", "…", text)[:80]
+    """Fit to show: short, printable, and without what may be an account number."""
+    return re.sub(r"\b[A-Z]?\d{7,}\b|(X{3,}-?|\.\.\.)\d+", "…", "".join(filter(str.isprintable, text[:200])))[:80]
 
 
 @dataclass
@@ -66,7 +67,7 @@ class Row:
         """The first of these that is not blank."""
         name = next((name for name in names if name in self.numbers), None)
         if name and not (self.numbers[name].is_finite() and abs(self.numbers[name]) < 10**15):
-            raise self.error(f"the {name.replace('_', ' ')} {masked(self[name])!r} is not a number")
+            raise self.error(f"{masked(self[name])!r} is not a number")
         return self.numbers[name] if name else None
 
     def size(self, *names: str) -> Decimal:
@@ -75,12 +76,13 @@ class Row:
 
     @property
     def label(self) -> str:
-        spellings = (masked(self[name]) for name in ("symbol", "isin", "name"))
+        spellings = map(masked, (self["symbol"].upper(), self["isin"], self["name"]))
         return next((each for each in spellings if each.strip("…")), "the row")
 
     @property
     def currency(self) -> str:
-        return CURRENCIES.get(self["currency"].upper(), self["currency"].upper())
+        spelled = self["currency"].upper().strip(".-")
+        return CURRENCIES.get(spelled, spelled)
 
     def is_priced_like(self, instrument: Instrument) -> bool:
         """Mainland brokers may state the cost of Stock Connect shares in yuan without saying so."""

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import date
@@ -35,8 +36,9 @@ _HEADING = r"(?i)stocks|bonds|options|mutual funds|core account"
 _ACCOUNT = r"(X{3,}-?|\.\.\.|\b[A-Z]\d{5})\d{3,4}$"
 _SYMBOL = r"[A-Z]{1,5}(\.[A-Z]+)?|[a-z]{1,5}|\d{4,6}(\.[A-Za-z]+)?"
 _UNSPLIT = rf"({_SYMBOL})[\s,;，、]+\d[\d.\s,;，、$]*"
+_SIDE = r"(?i)buy|sell|bought|sold|(证券)?(买入|卖出)"
 _DATE = r"\d{1,4}[-/.年]\d\d?[-/.月]\d{1,4}|[A-Za-z]{3,9}[- ]\d\d?[-, ]+\d{4}|\b20\d{6}\b"
-_BALANCE = r"(人民币|港币|美元)\W+(?:资金)?余额[:： ]+(-?[\d,.]+)"
+_BALANCE = r"(人民币|港币|美元)\W+(?:资金)?余额[:, ]+(-?\d+(,\d{3})*(\.\d+)?)(?![.,]?\d)"
 # The parts of an IBKR activity statement, in which every line starts with its part's name.
 _PARTS = r"(?i)(long |short )?open positions|trades|financial instrument information|未平仓持仓|交易|金融产品信息"
 
@@ -46,6 +48,15 @@ class Section:
     header: list[str]
     columns: dict[str, int]
     rows: list[Row] = field(default_factory=list)
+    lines: list[list[str]] = field(default_factory=list)  # the cells of each row
+
+    def find_actions(self) -> None:
+        """Under a column name that is not known, sales would otherwise pass for holdings."""
+        sides = (at for line in self.lines for at, cell in enumerate(line) if re.fullmatch(_SIDE, cell))
+        if "day" in self.columns and "action" not in self.columns and (at := next(sides, None)) is not None:
+            self.columns["action"] = at
+            for row, line in zip(self.rows, self.lines, strict=True):
+                row.text["action"] = "".join(line[at : at + 1])
 
     @property
     def is_history(self) -> bool:
@@ -56,8 +67,12 @@ class Section:
             return "day" in has or not has & {"value", "available"}
         if has & {*_COSTS, "value", "available"}:
             return has >= {"day", "fill"}
-        is_signed = any(row["quantity"].startswith(("-", "(", "−")) for row in self.rows)
-        return "day" in has and bool(is_signed or has & {"traded", "fill", "gross", "amount", "all_fees", "action"})
+        of_trades = {"traded", "fill", "gross", "amount", "all_fees", "action"}
+        return "day" in has and bool(_is_signed(self.rows) or has & of_trades)
+
+
+def _is_signed(rows: list[Row]) -> bool:
+    return any(re.match(r"[-(−]\d|[\d,.]+-$", row["traded"] or row["quantity"]) for row in rows)
 
 
 @cache
@@ -72,7 +87,7 @@ def _names() -> dict[str, list[tuple[str, int]]]:
 @lru_cache(maxsize=4096)
 def _fields(cell: str) -> list[tuple[str, int]]:
     """Also understands Price ($), 数量(股) and Qty (Quantity)."""
-    stem, _, unit = cell.replace("（", "(").partition("(")
+    stem, _, unit = unicodedata.normalize("NFKC", cell).partition("(")
     if key(unit).upper() in ("", "$", "元", "股", "份", *CURRENCIES):
         return _names().get(key(stem).rstrip("$"), [])
     return _names().get(key(cell)) or _names().get(key(unit), [])
@@ -97,7 +112,7 @@ def _lines(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
     reader, line = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True), 1
     try:
         for row in reader:
-            trimmed = [re.sub(r'^=?"(.*)"$', r"\1", cell.strip()).strip() for cell in row]
+            trimmed = [unicodedata.normalize("NFKC", cell).strip().removeprefix('="').strip('" ') for cell in row]
             if any(cell.strip("-=:") for cell in trimmed):
                 yield line, trimmed
             line = reader.line_num + 1
@@ -117,6 +132,9 @@ class Reader:
 
     def read(self, line: int, row: list[str]) -> None:
         filled, marker = [cell for cell in row if cell], "".join(row[1:2])
+        used = {0, *self.current.columns.values()} if self.current else range(len(row))
+        known = [cell for at, cell in enumerate(row) if cell and at in used]
+        alone = known[0] if len(known) == 1 else ""
         if marker == "Header" and not re.fullmatch(_PARTS, row[0]):
             self.current = None
         elif sum(bool(_fields(cell)) for cell in filled[:40]) > 1 and (section := _section(line, row)):
@@ -124,15 +142,15 @@ class Reader:
             self.current, self.heading = section, ""
         elif row[:3] == ["Cash Report", "Data", "Ending Cash"] and len(row) > 4:
             self.balances.rows.append(Row(line, {"currency": row[3], "cash": row[4]}))
-        elif found := re.search(_BALANCE, " ".join(filled)):
+        elif found := re.search(_BALANCE, ",".join(filled)):
             self.balances.rows.append(Row(line, {"currency": found[1], "cash": found[2]}))
-        elif len(filled) == 1 and re.fullmatch(_HEADING, filled[0]):
-            self.heading = filled[0].lower()
-        elif self.current and len(filled) == 1 and re.fullmatch(_UNSPLIT, filled[0]):
+        elif re.fullmatch(_HEADING, alone):
+            self.heading = alone.lower()
+        elif self.current and re.fullmatch(_UNSPLIT, alone):
             raise BadInput(f"Line {line}: its cells are not separated like those of the header.")
-        elif self.current is None or (len(filled) == 1 and not re.fullmatch(_SYMBOL, filled[0])):
-            self._remark(" ".join(filled))
-        elif marker not in ("Total", "SubTotal", "Notes"):
+        elif self.current is None or (alone and not re.fullmatch(_SYMBOL, alone)):
+            self._remark(alone or " ".join(filled))
+        elif marker not in ("Total", "SubTotal", "Notes") and re.search(r"\w", "".join(known)):
             self._row(line, row, self.current)
 
     def _remark(self, text: str) -> None:
@@ -150,9 +168,10 @@ class Reader:
                 self.heading = ""
         elif any(row[len(section.header) :]):
             raise one.error("there are more cells than columns. Put quotes around a number or name with a comma")
-        elif not is_total:
+        elif not is_total and (one["symbol"] or re.search(r"\d", "".join(row))):
             one.text["kind"] = one["kind"] or self.heading
             section.rows.append(one)
+            section.lines.append(row)
 
 
 def _column(rows: list[Row], name: str) -> pd.Series:
@@ -164,7 +183,7 @@ def _read_numbers(rows: list[Row], separator: str) -> None:
     mark = cells.decimal_mark(columns.values())
     unclear = {",": "", ";": r"\d[.,]\d"}.get(separator, r"\d,\d") if mark is None else ""
     for name, column in columns.items():
-        for row, value in zip(rows, cells.numbers(column, mark).tolist(), strict=True):
+        for row, value in zip(rows, cells.numbers(column, cells.decimal_mark([column]) or mark).tolist(), strict=True):
             if unclear and re.search(unclear, row[name]):
                 raise row.error(f"{masked(row[name])!r} could have a decimal or a thousands mark. Write 1234 or 1.2340")
             if not pd.isna(value):
@@ -209,6 +228,8 @@ def _rows_of(section: Section, listings: dict[str, str]) -> list[Row]:
 def _trades(rows: list[Row], remarks: list[str]) -> list[Row]:
     if any(re.match("(Corporate Actions|Transfers) Data", remark) for remark in remarks):
         raise BadInput("The statement has transfers or corporate actions. Export it with its Open Positions section.")
+    if rows and not (_is_signed(rows) or any(row["action"] or row["level"] for row in rows)):
+        raise rows[0].error("nothing tells purchases from sales. Add an action column")
     unfilled = r"(?i)cancel|reject|fail|expired|pending|working|撤|废|失败|未成"
     done = [row for row in rows if "traded" in row.text or not re.search(unfilled, row["status"])]
     for row in done:
@@ -233,7 +254,9 @@ def read_sections(path: Path, content: bytes, dates: cells.Order | None) -> Stat
         reader.read(line, row)
     tables = [each for each in reader.sections if each.columns.keys() & {"quantity", "traded"}]
     if not tables:
-        raise BadInput(_NEEDS)
+        raise BadInput(f"No holdings were found. {_NEEDS}")
+    for table in tables:
+        table.find_actions()
     others = reader.balances.rows + [row for each in reader.sections if each not in tables for row in each.rows]
     listings = {row["symbol"]: row["market"] for row in others if row["market"]}
     positions = [each for each in tables if not each.is_history]
