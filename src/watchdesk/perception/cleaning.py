@@ -35,6 +35,13 @@ def tags_of(title: str, kind: str) -> str:
     return " ".join(tags + [tag for tag in ("results", "major") if kind == "official" and words[tag].search(title)])
 
 
+def _tags(titles: pd.Series, kinds: pd.Series) -> pd.Series:
+    """Few titles have a warning word, and searching the whole column finds those far faster."""
+    counts = [titles.astype("str").str.count(f"(?i){_words()[tag].pattern}") for tag in WARNINGS]
+    hits = titles[(pd.concat(counts, axis=1).sum(axis=1) > 0) | (kinds == "official")]
+    return pd.Series(map(tags_of, hits, kinds[hits.index]), hits.index, dtype="str").replace("", None)
+
+
 def _text(markup: str) -> str:
     return " ".join(
         unescape(re.sub(r"</?(?:em|p|br|a|span|div|font|img|strong|ol|ul|li)\b[^<>]*>", "", markup)).split()
@@ -71,7 +78,7 @@ def clean(
             text=rows["text"].str[:TEXT_LENGTH],
             id=(story + when + rows["publisher"].fillna("")).map(digest),
             story=(story + day).map(digest),
-            tags=pd.Series([tags_of(*item) or None for item in zip(title, rows["kind"], strict=True)]),
+            tags=_tags(title, rows["kind"]),
             known_at=known_at,
             seen_at=now,
         )

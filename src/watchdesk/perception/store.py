@@ -157,6 +157,7 @@ class Store:
     def _put_news(self, rows: pd.DataFrame) -> int:
         names = Names(View(self.db, self.clock))
         rows = clean(rows, names.mentions, cache(names.has_name), stamp(self.clock.now()))
+        rows = rows.sort_values(["symbol", "known_at"])  # the order of two indexes, which makes a large load quicker
         added = self._upsert("news", ("id", "symbol"), rows, revise=False)
         # A release's text may come after its title, and from another source.
         texts = rows.loc[rows["text"].notna(), ["text", "id", "symbol"]].to_numpy().tolist()
@@ -193,7 +194,14 @@ class Store:
         return self._upsert("quotes", ("symbol", "at"), rows[kept])
 
     def _put_minutes(self, rows: pd.DataFrame) -> int:
-        return self._upsert("minutes", ("symbol", "at"), rows)
+        """An hour's bar must not replace the minute's that ends with it."""
+        rows, coarser = rows.reset_index(drop=True), []
+        for symbol, at in rows.sort_values("at").groupby("symbol")["at"]:
+            sql = "SELECT at FROM minutes WHERE symbol = ? AND at BETWEEN ? AND ? ORDER BY at"
+            stored = self._read(sql, symbol, int(at.min()) - 3600, int(at.max()))["at"]
+            stored_size = at.map(dict(zip(stored, stored.diff(), strict=True))).astype(float)
+            coarser += at.index[stored_size < at.diff().bfill().clip(upper=at.diff().median())].tolist()
+        return self._upsert("minutes", ("symbol", "at"), rows.drop(coarser))
 
     def _put_options(self, rows: pd.DataFrame) -> int:
         return self._upsert("options", ("symbol", "known_at", "expiry", "strike", "right"), rows)

@@ -51,7 +51,7 @@ class Document:
         self._lines: dict[Place, int] = {}
         self._values = 0
         try:
-            root = yaml.compose(text, yaml.BaseLoader)
+            root = yaml.compose(text.replace("\xa0", " "), yaml.BaseLoader)  # web pages indent with no-break spaces
         except yaml.MarkedYAMLError as error:
             line = error.problem_mark.line if error.problem_mark else 0
             problem = "a tab; indent with spaces" if "'\\t'" in str(error.problem) else error.problem

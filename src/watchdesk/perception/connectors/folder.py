@@ -36,7 +36,7 @@ class Folder(Connector):
                 from watchdesk.perception.importing import Hints, read_file
 
                 try:
-                    rows += sum(store.put(read_file(path, Hints())))
+                    rows += sum(store.put(read_file(path, Hints(now=store.clock.now()), store.db)))
                 except BadInput as error:
                     problems.append(str(error))
                 store.db.note(key, version)

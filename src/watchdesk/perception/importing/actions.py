@@ -16,6 +16,10 @@ def read_actions(sheet: Sheet) -> list[Batch]:
     rows = actions_in(sheet, pd.DataFrame({"symbol": symbols, "day": sheet.days(str(sheet.day_field), symbols)}))
     sheet.check()
     sheet.leave_out(pd.Series(~symbols.index.isin(rows.index), symbols.index), "no split or dividend")
+    if "type" in sheet.columns:  # a special dividend may share its day with the regular one
+        rows = sheet.without_repeats(rows.assign(type=sheet.text("type")), ["symbol", "day", "type"])
+        paid = rows.groupby(["symbol", "day"])["dividend"].transform("sum", min_count=1)
+        rows = rows.assign(dividend=paid).sort_values("split").drop_duplicates(["symbol", "day"]).drop(columns="type")
     return [sheet.batch("actions", sheet.without_repeats(rows, ["symbol", "day"]))]
 
 
@@ -27,6 +31,10 @@ def actions_in(sheet: Sheet, keys: pd.DataFrame) -> pd.DataFrame:
 
 
 def _splits(sheet: Sheet) -> pd.Series:
+    if "split_to" in sheet.columns:
+        after, before = sheet.numbers("split_to"), sheet.numbers("split_from")
+        sheet.fault(after.notna() & ~(before > 0), "needs a split_from above 0", "split_to")
+        return after / before
     if "split" not in sheet.columns or sheet.raw("split").dtype == float:
         return sheet.numbers("split")
     spelled = sheet.text("split")

@@ -1,19 +1,23 @@
-"""Daily bars."""
+"""Daily and minute bars, and daily valuations."""
 
-from datetime import date
+from datetime import date, timedelta
 
 import numpy as np
 import pandas as pd
 
-from watchdesk.market.instrument import parse
-from watchdesk.perception.frames import Batch
-from watchdesk.perception.importing import cells, columns
+from watchdesk.market.calendar import calendar
+from watchdesk.market.clock import stamp
+from watchdesk.market.instrument import market_of, parse
+from watchdesk.perception.frames import LAYOUTS, Batch
+from watchdesk.perception.importing import cells, columns, intraday
 from watchdesk.perception.importing.actions import actions_in
 from watchdesk.perception.importing.previous import previous_closes
 from watchdesk.perception.importing.sheet import Sheet
-from watchdesk.perception.importing.symbols import check_index_codes, symbols_of
-from watchdesk.perception.importing.units import in_shares_and_currency
+from watchdesk.perception.importing.symbols import check_index_codes, markets_of, symbols_of
+from watchdesk.perception.importing.units import Mask, in_shares_and_currency
+from watchdesk.perception.ticks import final_at
 
+VALUATIONS = ["pe", "pb", "market_cap"]
 _KEY = ["symbol", "day"]
 _PRICES = ("open", "high", "low", "close", "prev_close", "adj_close")
 _ADJUSTFLAG = ("back", "adjusted", "traded")  # baostock's 1, 2 and 3
@@ -26,6 +30,8 @@ def read_bars(sheet: Sheet) -> list[Batch]:
     sheet.leave_out_remarks(~(cells.numbers(sheet.raw(close), sheet.decimal_mark).abs() < np.inf))
     sheet.check_widths()
     symbols = symbols_of(sheet)
+    if field := intraday.time_field(sheet, symbols):
+        return _read_minutes(sheet, symbols, field)
     keys = pd.DataFrame({"symbol": symbols, "day": sheet.days(str(sheet.day_field), symbols)})
     rows = keys.assign(**_figures(sheet), basis=_basis(sheet, only_adjusted))
     if only_adjusted:
@@ -33,7 +39,7 @@ def read_bars(sheet: Sheet) -> list[Batch]:
     actions = actions_in(sheet, keys)
     rows = _within_ranges(sheet, rows)
     sheet.check()
-    _refuse_intraday(sheet, keys)
+    _leave_out_unfinished(sheet, keys)
     sheet.leave_out(rows["close"].isna(), "no close")
     rows = sheet.without_repeats(rows.loc[sheet.cells.index], _KEY).sort_values(_KEY)
     _refuse_weekly(sheet, rows)
@@ -41,6 +47,62 @@ def read_bars(sheet: Sheet) -> list[Batch]:
     rows = _complete(sheet, rows)
     actions = sheet.without_repeats(actions.drop_duplicates(), _KEY)
     return [sheet.batch("bars", rows), *([sheet.batch("actions", actions)] if len(actions) else [])]
+
+
+def _read_minutes(sheet: Sheet, symbols: pd.Series, field: str) -> list[Batch]:
+    sheet.check()
+    at = sheet.times(field, markets_of(symbols), day_ends=False)
+    sheet.fault(at.isna(), "is not a time", field)
+    rows = pd.DataFrame({"symbol": symbols, "at": at}).assign(**_figures(sheet), basis=_basis(sheet, False))
+    rows = _within_ranges(sheet, rows)
+    sheet.check()
+    sheet.leave_out(rows["close"].isna(), "no close")
+    # Yahoo repeats the bar that was last at the time of a download, with a later price.
+    after = rows[["symbol", "at", "close"]].shift(-1)
+    repeated = (
+        (after["symbol"] == symbols) & (after["at"] == at) & (after["close"] / rows["close"]).between(0.999, 1.001)
+    )
+    sheet.leave_out(repeated, "the next row has the same time")
+    rows = sheet.without_repeats(rows.loc[sheet.cells.index], ["symbol", "at"]).sort_values(["symbol", "at"])
+    check_index_codes(sheet, rows)
+    rows = rows.assign(at=intraday.ends(sheet, rows))
+    if sheet.hints.now:
+        sheet.leave_out(unfinished := rows["at"] > stamp(sheet.hints.now), "not over yet")
+        sheet.check()
+        rows = rows[~unfinished]
+    rows = in_shares_and_currency(sheet, rows, *_mainland_and_index(rows))
+    return [sheet.batch("minutes", LAYOUTS["minutes"].fit(rows))]
+
+
+def read_valuations(sheet: Sheet) -> list[Batch]:
+    """Its close is not read: with no other price, the row would spoil a stored bar."""
+    sheet.leave_out_remarks(pd.Series(True, sheet.cells.index))
+    sheet.check_widths()
+    symbols, field = symbols_of(sheet), str(sheet.day_field)
+    rows = pd.DataFrame({"symbol": symbols, "day": sheet.days(field, symbols)})
+    figures = {name: sheet.numbers(name, signed=True) for name in ("pe", "pb")}
+    figures["market_cap"] = sheet.numbers("market_cap").round()
+    sheet.check()
+    _leave_out_unfinished(sheet, rows)
+    rows = rows.assign(**figures, known_at=sheet.times(field, markets_of(symbols))).loc[sheet.cells.index]
+    long = sheet.without_repeats(rows, _KEY).melt([*_KEY, "known_at"], VALUATIONS, "measure").dropna()
+    currency = long["symbol"].map({symbol: parse(symbol).currency for symbol in symbols.unique()})
+    long = long.assign(subject=long["symbol"], unit=currency.where(long["measure"] == "market_cap", "times"))
+    return [sheet.batch("series", long[long["value"] != 0])]
+
+
+def _leave_out_unfinished(sheet: Sheet, keys: pd.DataFrame) -> None:
+    if now := sheet.hints.now:
+        late = keys[keys["day"] >= (now - timedelta(days=2)).date().isoformat()]
+        days = zip(map(market_of, late["symbol"]), map(date.fromisoformat, late["day"]), strict=True)
+        unfinished = [final_at(market, calendar(market).hours(day)) > now for market, day in days]
+        sheet.leave_out(pd.Series(unfinished, late.index, dtype=bool), "the session is not over")
+
+
+def _mainland_and_index(rows: pd.DataFrame) -> tuple[Mask, Mask]:
+    codes, distinct = pd.factorize(rows["symbol"])
+    facts = np.array([(one.market == "CN", one.kind == "index") for one in map(parse, distinct)])[codes]
+    return facts[:, 0], facts[:, 1]
 
 
 def _figures(sheet: Sheet) -> dict[str, pd.Series]:
@@ -80,13 +142,6 @@ def _within_ranges(sheet: Sheet, rows: pd.DataFrame) -> pd.DataFrame:
     return rows.assign(open=rows["open"].mask(opening))
 
 
-def _refuse_intraday(sheet: Sheet, keys: pd.DataFrame) -> None:
-    repeated = keys[keys.duplicated(keep=False)]
-    for field in {"day", "time"} & set(sheet.columns) if len(repeated) > len(keys) / 2 else ():
-        if len(repeated.assign(at=sheet.text(field)).drop_duplicates()) > len(repeated.drop_duplicates()):
-            raise sheet.error("it has several times on one day, so it holds minute or hourly bars, not daily bars.")
-
-
 def _refuse_weekly(sheet: Sheet, rows: pd.DataFrame) -> None:
     """A week's bar dated on its Monday would show Friday's close four days early."""
     sample = rows[:5000]
@@ -98,19 +153,18 @@ def _refuse_weekly(sheet: Sheet, rows: pd.DataFrame) -> None:
 
 def _complete(sheet: Sheet, rows: pd.DataFrame) -> pd.DataFrame:
     """Adds what follows from the rows as a series. They are sorted by symbol and day."""
-    codes, distinct = pd.factorize(rows["symbol"])
-    instruments = [parse(symbol) for symbol in distinct]
-    is_index = np.array([one.kind == "index" for one in instruments])[codes]
-    is_mainland = np.array([one.market == "CN" for one in instruments])[codes]
+    is_mainland, is_index = _mainland_and_index(rows)
     prev_close = previous_closes(sheet, rows)
     basis = rows["basis"]
     if "adj_close" in sheet.columns and not sheet.hints.basis:
         # Outside Yahoo, Close beside Adj Close may be as traded, and then it jumps at a split.
-        jump = (rows["close"].groupby(codes).shift() / prev_close).fillna(1)
-        basis = basis.mask((basis == "split") & (~jump.between(0.7, 1.4)).groupby(codes).transform("any"), "unstated")
+        jump = (rows["close"].groupby(rows["symbol"]).shift() / prev_close).fillna(1)
+        basis = basis.mask(
+            (basis == "split") & (~jump.between(0.7, 1.4)).groupby(rows["symbol"]).transform("any"), "unstated"
+        )
     if "volume" in sheet.columns:
         idle = is_mainland & ~is_index & ~(rows["volume"] > 0) & (rows["high"] == rows["low"])
-        rows = rows.assign(suspended=rows["suspended"].fillna(idle.astype(float).where(is_mainland)))
+        rows = rows.assign(suspended=rows["suspended"].fillna(pd.Series(idle, dtype=float).where(is_mainland)))
     rows = in_shares_and_currency(sheet, rows, is_mainland, is_index)
     return rows.assign(prev_close=prev_close, basis=basis.mask(is_index, "traded")).drop(
         columns=["adj_close", "change"]

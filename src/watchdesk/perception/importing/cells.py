@@ -1,4 +1,4 @@
-"""Whole columns of text to numbers and days, as people and spreadsheets spell them."""
+"""Whole columns of text to numbers, days and times, as people and spreadsheets spell them."""
 
 import re
 import unicodedata
@@ -11,9 +11,12 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from watchdesk.market.clock import end_of
+
 Order = Literal["dmy", "mdy"]
 
 _BLANK = r"(?i)|-+|—+|\.|nan|nat|#?n/?a|null|none"
+_SPACING = r"(?:\x1b\[[\d;]*m|[\x00-\x20\x7f-\xa0])+"  # with colour codes and control characters
 _CURRENCY = r"(?i)(?:hk|us)?\$|[¥元股]|usd|hkd|cny|rmb"
 _SUFFIXES = {"": 1, "K": 1e3, "M": 1e6, "B": 1e9, "T": 1e12, "万": 1e4, "亿": 1e8, "万亿": 1e12, "%": 0.01}
 _NUMBER = r"[-+]?(?:(?:[0-9]+|[1-9][0-9]{0,2}(?:,[0-9]{3})+)(?:\.[0-9]*)?|\.[0-9]+)(?:E[-+]?[0-9]{1,2})?"
@@ -22,8 +25,10 @@ _POINT = r"\.(?:\d{1,2}|\d{4,})(?:[^\d.,]|$)|(?:^|[^\d.,])(?:0|\d{4,})\.\d|,\d{3
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _YEAR_LAST = re.compile(r"(\d{1,2})[-/.](\d{1,2})[-/.](\d{4}|\d\d)(?!\d)(.*)")
 _YEAR_FIRST = re.compile(r"(\d{4})[-/.年] ?(\d{1,2})[-/.月] ?(\d{1,2})(?!\d)日?(.*)")
-_COMPACT = re.compile(r"((?:19|20)\d\d)(\d\d)(\d\d)(?:\d{4}|\d{6}|\d{9})?( .*|)")
+_COMPACT = re.compile(r"((?:19|20)\d\d)(\d\d)(\d\d)(\d{4}|\d{6}|\d{9}|[ t].*|)")
 _NAMED = re.compile(r"(?:[a-z]+,? )??(?:(\d{1,2})[- ]([a-z]{3,9})|([a-z]{3,9})\.? (\d{1,2}))[-, ]+(\d{4}|\d\d)\b(.*)")
+_CLOCK = re.compile(r"(\d\d?):?(\d\d)(?::?(\d\d)(?:\.?\d+)?)? ?([ap]m)? ?(?:(?:utc|gmt)(?=[-+]))?(.*)")
+_OFFSETS = {"z": "+00", "utc": "+00", "gmt": "+00", "est": "-05", "edt": "-04", "hkt": "+08"}
 
 
 def text(cells: pd.Series) -> pd.Series:
@@ -38,6 +43,13 @@ def text(cells: pd.Series) -> pd.Series:
 
 def is_blank(cells: pd.Series) -> pd.Series:
     return cells.str.fullmatch(_BLANK)
+
+
+def words(cells: pd.Series) -> pd.Series:
+    """On one line, and NaN for a blank."""
+    untidy = cells.str.contains(r"[\x00-\x1f\x7f-\xa0]|  ")
+    tidy = cells.mask(untidy, cells[untidy].str.replace(_SPACING, " ", regex=True)).str.strip()
+    return tidy.mask(is_blank(tidy))
 
 
 def _swap_marks(cells: pd.Series) -> pd.Series:
@@ -81,7 +93,8 @@ def numbers(cells: pd.Series, mark: str | None = None, *, percent: bool = False)
 
 
 def _either_way(cells: pd.Series) -> list[tuple[str, int, int]]:
-    found = (_YEAR_LAST.match(unicodedata.normalize("NFKC", cell)) for cell in cells.unique())
+    unsure = cells[~cells.str.match("[0-9]{3}")]
+    found = (_YEAR_LAST.match(unicodedata.normalize("NFKC", cell)) for cell in unsure.unique())
     return [(each.string, int(each[1]), int(each[2])) for each in found if each]
 
 
@@ -102,7 +115,7 @@ def days(cells: pd.Series, order: Order, zone: tzinfo) -> pd.Series:
 
 def _day(cell: str, order: Order, zone: tzinfo) -> str:
     with suppress(ValueError, OverflowError):
-        instant = _instant(unicodedata.normalize("NFKC", cell).lower().removesuffix(".0"), order)
+        instant = _instant(cell, order)
         # Midnight labels a day in whatever zone it is written; any other time is an instant.
         day = (instant.astimezone(zone) if instant.tzinfo and instant.time() != time.min else instant).date()
         if 1900 <= day.year < 2100:
@@ -110,7 +123,33 @@ def _day(cell: str, order: Order, zone: tzinfo) -> str:
     return ""
 
 
+def times(cells: pd.Series, order: Order, zone: tzinfo, day_ends_in: tzinfo | None) -> pd.Series:
+    """Epoch seconds, with NaN for what is no time. A time with no zone is in `zone`. Given `day_ends_in`, a bare date
+    or a midnight names a day, and becomes the end of that day there."""
+
+    def seconds(cell: str) -> float:
+        try:
+            instant = _instant(cell, order)
+        except (ValueError, OverflowError):
+            return np.nan
+        if not 1970 < instant.year < 2100:
+            return np.nan
+        if day_ends_in:
+            local = instant.astimezone(day_ends_in) if instant.tzinfo and instant.time() != time.min else instant
+            instant = end_of(local.date(), day_ends_in) if local.time() == time.min else instant
+        return (instant if instant.tzinfo else instant.replace(tzinfo=zone, fold=1)).timestamp()
+
+    codes, distinct = pd.factorize(cells)
+    return pd.Series(np.array([seconds(cell) for cell in distinct.tolist()], dtype=float).round()[codes], cells.index)
+
+
 def _instant(cell: str, order: Order) -> datetime:
+    if len(cell) == 10 and cell.isdecimal():
+        return datetime.fromtimestamp(int(cell), UTC)
+    if cell[4:5] == "-":
+        with suppress(ValueError):
+            return datetime.fromisoformat(cell)
+    cell = unicodedata.normalize("NFKC", cell).lower().removesuffix(".0")
     if found := _YEAR_FIRST.fullmatch(cell) or _COMPACT.fullmatch(cell):
         year, month, day, clock = found.groups()
     elif found := _YEAR_LAST.fullmatch(cell):
@@ -120,15 +159,19 @@ def _instant(cell: str, order: Order) -> datetime:
         year, clock = found.group(5, 6)
     elif re.fullmatch(r"[2-6]\d{4}(\.\d+)?", cell):  # a spreadsheet's serial number
         return datetime.combine(date(1899, 12, 30), time.min) + timedelta(float(cell))
-    elif re.fullmatch(r"\d{9,10}|\d{12,13}", cell):  # epoch seconds or milliseconds
-        return datetime.fromtimestamp(int(cell) / (1000 if len(cell) > 10 else 1), UTC)
+    elif re.fullmatch(r"\d{9,10}|\d{12,13}|\d{16}|\d{19}", cell):  # epoch seconds, or thousandths of them and so on
+        return datetime.fromtimestamp(int(cell) / 1000 ** ((len(cell) - 8) // 3), UTC)
     else:
         raise ValueError(cell)
     century = 0 if len(year) == 4 else 1900 if int(year) > 68 else 2000
-    return datetime.combine(date(century + int(year), int(month), int(day)), _clock(clock.lstrip(" t,")))
+    return datetime.combine(date(century + int(year), int(month), int(day)), _clock(clock.lstrip(" at,")))
 
 
 def _clock(cell: str) -> time:
-    if not cell or re.fullmatch(r"\d\d?:\d\d(:\d\d)?( ?[ap]m)?|(?:星期|周)?[一二三四五]", cell):
-        return time.min  # with no zone, the day is as written
-    return time.fromisoformat(cell.upper().replace("UTC", "Z").replace(" ", ""))
+    if re.fullmatch(r"|(?:星期|周)?[一二三四五]", cell):
+        return time.min
+    if not (found := _CLOCK.fullmatch(cell)):
+        raise ValueError(cell)
+    hour = int(found[1]) % 12 + 12 * (found[4] == "pm") if found[4] else int(found[1])
+    offset = re.sub(r"^([-+])(\d)\b", r"\g<1>0\2", _OFFSETS.get(found[5], found[5]))
+    return time.fromisoformat(f"{hour:02}:{found[2]}:{found[3] or '00'}{offset}")

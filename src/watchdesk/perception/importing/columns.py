@@ -31,11 +31,15 @@ def _names(section: str) -> dict[str, tuple[Any, int]]:
     return {key(name): (what, rank) for what, names in _table()[section].items() for rank, name in enumerate(names)}
 
 
+def meaning(section: str, word: str) -> Any:
+    return _names(section).get(key(word), (None,))[0]
+
+
 def _identify(name: str, position: int = 0) -> tuple[str, Column] | None:
     fields, units = _names("fields"), _names("units")
     if key(name) in fields:
         field, rank = fields[key(name)]
-        return field, Column(rank, position, None)
+        return field, Column(rank, position, meaning("implied_units", name))
     found = re.fullmatch(r"([^(\[]+)[(\[](.+)[)\]]|(.+)(%)", unicodedata.normalize("NFKC", name).strip())
     stem, unit = map(key, filter(None, found.groups())) if found else ("?", "?")
     if stem in fields and unit in units:

@@ -1,16 +1,18 @@
 # What vendors call each column. Letter case, spaces and punctuation do not count. The earlier name wins.
 fields:
-  symbol: [ts_code, symbol, ticker, code, stock code, sec code, security code, order_book_id, instrument, ticker symbol,
-           stock symbol, 股票代码, 证券代码, 指数代码, 代码, 股份代号, 股份代號, 代號, ticker row, file]
+  symbol: [con_code, 成分券代码, ts_code, symbol, ticker, code, stock code, sec code, security code, order_book_id, instrument, ticker symbol,
+           stock symbol, 股票代码, 证券代码, 指数代码, 代码, 股份代号, 股份代號, 代號, tickers, symbols,
+           related_symbols, related, ticker_sentiment, underlying, underlying_symbol, target, ticker row, file]
   exchange: [exchange, 交易所代码, 交易所, market, 市场]
   day: [date, trade_date, trading date, trading day, day, ex_date, ex-dividend date, execution_date, 日期, 交易日期, 交易日,
-        除权除息日, 除权日]
-  time: [datetime, timestamp, timestamps, time, trade_time, 时间, 交易时间]
+        除权除息日, 除权日, chang_date, change date, effective date, 调整日期, quote_date]
+  time: [datetime, timestamp, timestamps, time, trade_time, window_start, time_key, 时间, 交易时间]
   unnamed: ["", "Unnamed: 0", __index_level_0__, index]
   open: [open, open price, opening price, 开盘, 开盘价, 今开, 開盤, 開盤價, 開市]
   high: [high, high price, highest price, 最高, 最高价, 最高價]
   low: [low, low price, lowest price, 最低, 最低价, 最低價]
-  close: [close, close price, closing price, close/last, 收盘, 收盘价, 收盤, 收盤價, 收市, 收市價, last, last price, price]
+  close: [close, close price, closing price, close/last, 收盘, 收盘价, 收盤, 收盤價, 收市, 收市價, last, last price,
+          last sale, price]
   adj_close: [adj close, adjusted close]
   prev_close: [preclose, prev close, previous close, 前收盘, 前收盘价, 昨收, 昨收价, 昨收盘, 前收]
   change: [pctChg, pct_change, change %, "% change", chg %, change pct, change percent, p_change, 涨跌幅, 涨幅, 漲跌幅]
@@ -31,8 +33,78 @@ fields:
   name_en: [name_en, enname, english name, 英文名称, 英文简称]
   industry: [industry, gics sector, sector, 行业, 所属行业, 所处行业, 行業]
   listed: [list_date, ipoDate, listing date, listed, 上市日期, 上市时间]
-  delisted: [delist_date, outDate, delisting date, delisted, 退市日期]
+  delisted: [delist_date, outDate, delisting date, delisted, 退市日期, 剔除日期]
   lot: [lot, lot size, board lot, 每手股数, 買賣單位]
+  cik: [cik, cik_str]
+  split_from: [split_from]
+  split_to: [split_to]
+  market_cap: [market cap, market capitalization, total_mv, 总市值]
+  type: [info_type, dividend_type, option type, right, call/put, put/call, kind, type, type_name, 类型]
+  # Membership
+  group: [index_code]
+  weight: [weight, 权重]
+  event: [in_out, action, event, member, 调整类型]
+  joined: [in_date, 纳入日期]
+  # News
+  title: [title, headline, 标题, 新闻标题, 公告标题]
+  summary: [summary, description, content, 摘要, 新闻内容, 内容]
+  url: [url, article_url, source_url, link, 新闻链接, 公告链接, 链接, 网址]
+  publisher: [publisher, source, 文章来源, 来源]
+  keyword: [keyword, 关键词]
+  published: [f_ann_date, ann_date, pubDate, filing_date, filed, notice_date, published_at, published_utc, published,
+              time_published, publish_time, pub_time, publish_date, publication date, published_date, announcement date,
+              发布时间, 发布日期, 公告时间, 公告日期]
+  doubtful_time: [publish_datetime, created_at, created_date]  # used only for an item with no other date
+  # Options
+  contract: [contractSymbol, contract, contract name, option symbol, calls, puts]
+  expiry: [expiry, expiration, expiration date, 到期日]
+  strike: [strike, strike price, 行权价]
+  bid: [bid]
+  ask: [ask]
+  open_interest: [open interest, oi]
+  iv: [iv, implied volatility]
+  spot: [spot, underlying price]
+  last_traded: [lastTradeDate]
+  # Statements. The measures are those of frames.py.
+  period: [statDate, end_date, period end, period ending, period, end, fiscalDateEnding, report_date, 报告期, 报告日, 截止日期]
+  start: [start_date, period start, start]
+  currency: [currency, reportedCurrency, 币种]
+  report_type: [report_type]
+  update_flag: [update_flag]
+  revenue: [revenue, revenues, 营业收入, total_revenue, 营业总收入, MBRevenue]
+  cost_of_revenue: [cost_of_revenue, oper_cost, 营业成本]
+  gross_profit: [gross_profit, 毛利]
+  operating_income: [operating_income, operating_income_loss, operate_profit, 营业利润]
+  net_income: [net_income, net_income_loss_attributable_to_parent, n_income_attr_p, 归母净利润, 归属于母公司所有者的净利润]
+  net_income_with_minorities: [net_income_with_minorities, net_income_loss, n_income, netProfit, 净利润]
+  eps: [eps, diluted_earnings_per_share, basic_eps, diluted_eps, 基本每股收益, 每股收益]
+  interest_expense: [interest_expense, interest_expense_operating, fin_exp_int_exp, 利息费用]
+  operating_cash_flow: [operating_cash_flow, net_cash_flow_from_operating_activities, n_cashflow_act,
+                        经营活动产生的现金流量净额]
+  capex: [capex, capital expenditure, capital expenditures, c_pay_acq_const_fiolta]
+  depreciation: [depreciation, depreciation_and_amortization, depr_fa_coga_dpba]
+  dividends_paid: [dividends_paid]
+  assets: [assets, total_assets, 资产总计, 总资产]
+  liabilities: [liabilities, total liabilities, total_liab, 负债合计, 总负债]
+  equity: [equity_attributable_to_parent, total_hldr_eqy_exc_min_int, equity, 归属于母公司股东权益合计]
+  current_assets: [current_assets, total_cur_assets, 流动资产合计]
+  current_liabilities: [current_liabilities, total_cur_liab, 流动负债合计]
+  cash: [cash, money_cap, 货币资金]
+  debt: [debt, total debt]
+  inventory: [inventory, inventories, 存货]
+  receivables: [receivables, accounts_receivable, accounts_receiv, 应收账款]
+  shares: [shares outstanding, totalShare, 总股本, shares]
+  float_shares: [float_shares, liqaShare, 流通股本]
+  eps_ttm: [epsTTM]
+  roe: [roe, roeAvg, 净资产收益率]
+  gross_margin: [grossprofit_margin, gpMargin, 销售毛利率, 毛利率, gross_margin]
+  net_margin: [net_margin, netprofit_margin, npMargin, 销售净利率]
+  debt_to_assets: [debt_to_assets, liabilityToAsset, 资产负债率]
+  revenue_growth: [revenue_growth, or_yoy]
+  net_income_growth: [net_income_growth, netprofit_yoy, YOYPNI]
+  equity_growth: [equity_growth, YOYEquity]
+  assets_growth: [assets_growth, YOYAsset]
+  eps_growth: [eps_growth, basic_eps_yoy, YOYEPSBasic]
 
 # What may follow a name in brackets, as in 成交额(万元).
 units:
@@ -42,6 +114,21 @@ units:
   10000: [万, 万元, 万股]
   1000000: [万手, 百万, 百万元, millions, M, mn]
   100000000: [亿, 亿元, 亿股]
+
+# Columns whose name implies a unit.
+implied_units:
+  10000: [total_mv]
+
+# What the cells of the `event` and `type` columns say.
+events:
+  1: [takein, in, add, added, addition, join, "1", "true", 纳入, 调入]
+  0: [dropout, out, drop, remove, removed, delete, deleted, deletion, "0", "false", 剔除, 调出]
+rights:
+  call: [call, calls, c, 认购]
+  put: [put, puts, p, 认沽]
+news_kinds:
+  official: [official, announcement, filing, notice, 公告]
+  social: [social, post]
 
 # The patterns below are searched in "file name | title | column,names | note", in lower case, with the column names
 # as they are compared above. The first that fits decides.
@@ -66,7 +153,13 @@ mainland_units:
 other_kinds:
   holdings or trades: [quantity, qty, position, shares held, cost basis, cost price, average cost, 证券数量, 股票余额, 股份余额,
                        持仓数量, 持有数量, 成本价, 成交数量, 买卖标志]
-  an option chain: [strike, contractSymbol, open interest, expiration, expiration date]
-  news: [title, headline, 标题, 新闻标题, 公告标题]
-  fundamentals: [pubDate, statDate, ann_date, report_type, roe, 报告期]
-  index membership: [in_out, in_date, con_code, 纳入日期]
+
+# Whether the rates in a statement are per cent. With null, the figures tell.
+rates_in_percent:
+  - ['statdate', false]  # baostock
+  - ['tscode|率', true]
+  - ['', null]
+
+default_news_kind:
+  - ['公告|announcement', official]
+  - ['', media]

@@ -3,12 +3,11 @@
 import pandas as pd
 
 from watchdesk.perception.frames import Batch
-from watchdesk.perception.importing import cells
+from watchdesk.perception.importing import cells, sec
 from watchdesk.perception.importing.sheet import Sheet
 from watchdesk.perception.importing.symbols import from_column
 
 _CHINESE = "[一-鿿]"
-_SPACING = r"(?:\x1b\[[\d;]*m|[\x00-\x20\x7f-\xa0])+"  # with colour codes and control characters
 
 
 def read_listings(sheet: Sheet) -> list[Batch]:
@@ -28,11 +27,14 @@ def read_listings(sheet: Sheet) -> list[Batch]:
         delisted=sheet.days("delisted", symbols, required=False),
         lot=sheet.numbers("lot").where(lambda lot: lot > 0),
     )
-    return [sheet.batch("listings", sheet.without_repeats(rows, ["symbol"]))]
+    rows = sheet.without_repeats(rows, ["symbol"])
+    ciks = pd.to_numeric(sheet.text("cik"), errors="coerce").dropna()
+    listings = sheet.batch("listings", rows)
+    return [listings, sec.remember(rows["symbol"][ciks.index], ciks, sheet)] if len(ciks) else [listings]
 
 
 def _words(sheet: Sheet) -> pd.DataFrame:
-    name, english = sheet.text("name"), sheet.text("name_en")
+    name, english = sheet.text("name" if "name" in sheet.columns else "title"), sheet.text("name_en")
     # Hong Kong lists put the English name above the Chinese in one cell.
     both = name.where(name.str.contains("\n"), "").str.extract(rf"(?s)^([^一-鿿]+)\s(\S*{_CHINESE}.*)")
     name, english = both[1].fillna(name), english.where(english != "", both[0].fillna(""))
@@ -40,5 +42,4 @@ def _words(sheet: Sheet) -> pd.DataFrame:
     is_english = ~name.str.contains(_CHINESE)
     english = english.mask(is_english & (english == ""), name)
     words = {"name": name.mask(is_english, ""), "name_en": english, "industry": sheet.text("industry")}
-    tidy = {field: each.str.replace(_SPACING, " ", regex=True).str.strip() for field, each in words.items()}
-    return pd.DataFrame({field: each.mask(cells.is_blank(each)) for field, each in tidy.items()})
+    return pd.DataFrame({field: cells.words(each) for field, each in words.items()})

@@ -1,20 +1,24 @@
 """A table's columns by field, and the record of its bad and left-out rows. Every kind of file is read through one."""
 
 from dataclasses import dataclass
+from datetime import UTC, datetime, tzinfo
 from functools import cached_property
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pandas as pd
 
 from watchdesk.market.calendar import ZONES
+from watchdesk.market.clock import SystemClock, stamp
 from watchdesk.market.errors import BadInput
 from watchdesk.market.instrument import market_of
-from watchdesk.perception.frames import Basis, Batch
+from watchdesk.perception.frames import MEASURES, Basis, Batch
 from watchdesk.perception.importing import cells, columns
 from watchdesk.perception.importing.table import Table
 
 _SHOWN = 5
-_NUMERIC = ("open", "high", "low", "close", "adj_close", "change", "volume", "amount", "turnover", "dividend", "split")
+_NUMERIC = {"open", "high", "low", "close", "adj_close", "change", "volume", "amount", "turnover", "dividend", "split"}
+_NUMERIC |= {"pe", "pb", "market_cap", "strike", "bid", "ask", "iv", *MEASURES}
 _TOTAL = r"(?i)(grand |sub)?totals?:?|[合总總小][计計][:：]?"
 
 
@@ -25,6 +29,19 @@ class Hints:
     symbol: str | None = None
     basis: Basis | None = None
     dates: cells.Order | None = None
+    zone: str | None = None  # of times that state none
+    now: datetime | None = None  # with None, no bar counts as unfinished
+
+    @property
+    def imported_at(self) -> int:
+        """Never a pretended time, which would make an undated figure look point-in-time."""
+        return stamp(self.now or SystemClock().now())
+
+    def time_zone(self) -> tzinfo | None:
+        try:
+            return (UTC if self.zone.upper() == "UTC" else ZoneInfo(self.zone)) if self.zone else None
+        except (KeyError, ValueError, OSError):
+            raise BadInput(f"{self.zone!r} is not a time zone such as UTC or America/New_York.") from None
 
 
 class Sheet:
@@ -34,8 +51,9 @@ class Sheet:
         self.columns = {field: found[0] for field, found in self._candidates.items()}
         self.day_field = next((field for field in ("day", "time", "unnamed") if field in self.columns), None)
         self.notes: list[str] = []
+        self.assumed_zone = False
         self.cells = table.cells
-        self._word = "line" if table.separator else "row"
+        self._word = table.counted_in
         self._faults: list[tuple[int, str]] = []
         self._bad_rows: set[int] = set()
         if table.separator:
@@ -70,6 +88,13 @@ class Sheet:
     def text(self, field: str) -> pd.Series:
         return cells.text(self.raw(field)) if field in self.columns else pd.Series("", self.cells.index, dtype="str")
 
+    def any_text(self, field: str) -> pd.Series:
+        """From the best column that has the cell filled, since merged feeds use a different one in each row."""
+        found = self.text(field)
+        for column in self._candidates.get(field, [])[1:]:
+            found = found.mask(found == "", cells.text(self.cells[column.position]))
+        return found
+
     @cached_property
     def decimal_mark(self) -> str | None:
         mark = cells.decimal_mark(self.raw(field) for field in _NUMERIC if field in self.columns)
@@ -96,20 +121,56 @@ class Sheet:
         self.fault(values.isna() & ~cells.is_blank(pd.Series(spelled)).to_numpy()[codes], "is not 0 or 1", field)
         return values
 
-    def days(self, field: str, symbols: pd.Series, *, required: bool = True) -> pd.Series:
-        """ISO days at each symbol's exchange."""
+    def meanings(self, field: str, section: str) -> pd.Series:
+        """What each cell means by a section of columns.yaml, or NaN."""
         spelled = self.text(field)
+        return spelled.map({word: columns.meaning(section, word) for word in spelled.unique()})
+
+    def _order(self, spelled: pd.Series, field: str) -> cells.Order:
         order = self.hints.dates or cells.date_order(spelled)
         if order is None:
             unclear = cells.days(spelled, "dmy", ZONES["CN"]) != cells.days(spelled, "mdy", ZONES["CN"])
             cause = "could be day/month or month/day, and no other date settles it; add --dates dmy or --dates mdy"
             self.fault(unclear & (unclear.cumsum() == 1), cause, field)
+        return order or "dmy"
+
+    def stamps(self, field: str) -> pd.Series:
+        """The cells of a column of times. Those that hold only an hour are joined to their dates."""
+        spelled = self.any_text(field) if field == "published" else self.text(field)
+        if field != "time" or "day" not in self.columns:
+            return spelled
+        is_hour = spelled.str.match(r"\d\d?:\d\d|\d{3,6}$")
+        day = self.text("day").str.replace(r"[ T]00:00(:00)?$", "", regex=True)
+        return spelled.mask(is_hour, day + " " + spelled)
+
+    def times(self, field: str, markets: pd.Series, *, day_ends: bool = True) -> pd.Series:
+        """Epoch seconds, or NaN for a blank. `markets` chooses the rows. A bare date is the end of that day."""
+        spelled = self.stamps(field).loc[markets.index]
+        order, found = self._order(spelled, field), pd.Series(np.nan, spelled.index)
+        stated = self.hints.time_zone() or ("utc" in self.heading(field).lower() and UTC)
+        for market in markets.unique():
+            here, home = markets == market, ZONES[market]
+            found[here] = cells.times(spelled[here], order, stated or home, home if day_ends else None)
+            sample = spelled[here].iloc[:: here.sum() // 200 + 1]
+            if not cells.times(sample, order, UTC, home).equals(cells.times(sample, order, home, home)):
+                self.assumed_zone = not stated
+                self.notes.append(f"Read times with no zone as {stated or f'{home}, which --zone would change'}.")
+        self.fault(~cells.is_blank(spelled[found.isna()]), "is not a date or time", field)
+        return found
+
+    def heading(self, field: str) -> str:
+        return self.table.header[self.columns[field].position] if field in self.columns else ""
+
+    def days(self, field: str, symbols: pd.Series, *, required: bool = True) -> pd.Series:
+        """ISO days at each symbol's exchange."""
+        spelled = self.text(field)
+        order = self._order(spelled, field)
         codes, distinct = pd.factorize(symbols.loc[spelled.index])
         markets = [market_of(symbol) if symbol else "CN" for symbol in distinct]
         found = spelled
         for market in set(markets):
             here = np.isin(markets, market)[codes]
-            found = found.mask(here, cells.days(spelled.where(here, ""), order or "dmy", ZONES[market]))
+            found = found.mask(here, cells.days(spelled.where(here, ""), order, ZONES[market]))
         unread = spelled[found == ""]
         self.fault(~cells.is_blank(unread) | required, "is not a date", field)
         return found.where(found != "")
@@ -172,7 +233,7 @@ class Sheet:
         clash = rivals.duplicated(key)
         firsts = rivals.index.to_series().groupby([rivals[name] for name in key]).transform("first")
         for row in rivals.index[clash][:_SHOWN]:
-            what = " ".join(rivals.loc[row, key])
+            what = " ".join(part for part in rivals.loc[row, key] if isinstance(part, str))
             cause = f"{what} is also on {self._word} {self.line(firsts[row])} with other values; keep one of them"
             self.fault(pd.Series(True, [row]), cause)
         self.fault(clash, "")
@@ -181,5 +242,5 @@ class Sheet:
 
     def batch(self, kind: str, rows: pd.DataFrame) -> Batch:
         """The batch takes the notes made so far."""
-        notes, self.notes = tuple(self.notes), []
+        notes, self.notes = tuple(dict.fromkeys(self.notes)), []
         return Batch(kind, rows.reset_index(drop=True), self.table.name, notes)

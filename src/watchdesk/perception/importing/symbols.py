@@ -7,6 +7,7 @@ import pandas as pd
 
 from watchdesk.market.errors import BadInput
 from watchdesk.market.instrument import INDEX_NAMES, Instrument, Market, parse
+from watchdesk.perception.importing import cells
 from watchdesk.perception.importing.sheet import Sheet
 
 # Words of file names. They may come before a ticker, and are never taken for one.
@@ -49,7 +50,10 @@ def _named_in(text: str, *, tickers: bool) -> set[Instrument]:
 
 
 def _of_file(sheet: Sheet) -> set[Instrument]:
-    title, stem = sheet.table.title[:2000], re.sub(r"(?i)(\.(csv|tsv|txt|xls|parquet|gz))+$", "", sheet.table.name)
+    title, stem = (
+        sheet.table.title[:2000],
+        re.sub(r"(?i)(\.(csv|tsv|txt|xls|parquet|jsonl?|gz))+$", "", sheet.table.name),
+    )
     named = _named_in(stem, tickers=stem.isascii())
     titled = _named_in(title, tickers=False) | {
         one for word in re.findall(r"(?i:symbol|ticker)\W+([A-Z][A-Z.-]*)\b", title) if (one := _parsed(word))
@@ -58,11 +62,16 @@ def _of_file(sheet: Sheet) -> set[Instrument]:
     return named | {one for one in titled if one.code not in {each.code for each in named}}
 
 
+def meant(sheet: Sheet) -> set[Instrument]:
+    """What the user, or else the file's name or title, says that it is about."""
+    return {parse(sheet.hints.symbol)} if sheet.hints.symbol else _of_file(sheet)
+
+
 def symbols_of(sheet: Sheet) -> pd.Series:
     """A canonical symbol for every row, or the row is bad."""
     given = parse(sheet.hints.symbol) if sheet.hints.symbol else None
     if "symbol" in sheet.columns:
-        symbols = from_column(sheet, {given} if given else _of_file(sheet))
+        symbols = from_column(sheet, meant(sheet))
         sheet.fault(symbols == "", "is not an A-share, Hong Kong or US symbol", "symbol")
         if given and (symbols != given.symbol).any():
             sheet.notes.append(f"The file names its own symbols, so --symbol {given.symbol} was not used.")
@@ -80,7 +89,31 @@ def symbols_of(sheet: Sheet) -> pd.Series:
 def from_column(sheet: Sheet, expected: set[Instrument]) -> pd.Series:
     """Canonical symbols, with "" for what is none. `expected` settles bare codes."""
     spelled = sheet.text("symbol")
-    codes, distinct = pd.factorize(spelled + "\n" + sheet.text("exchange") if "exchange" in sheet.columns else spelled)
+    return _canonical(
+        sheet, spelled + "\n" + sheet.text("exchange") if "exchange" in sheet.columns else spelled, expected
+    )
+
+
+def listed_in(sheet: Sheet, field: str) -> pd.Series:
+    """From cells that hold several symbols. A row comes once for each, or once with "" if it has none."""
+    spelled = (
+        sheet.any_text(field).str.replace(r"[\[\]'\"]", "", regex=True).str.split(r"[,;|，、]", regex=True).explode()
+    )
+    spelled = spelled.astype("str").str.strip()
+    # BACpB is a preferred share and not BACPB, and a search for Apple is not one for APPLE.
+    is_none = spelled.str.contains(r"^\D*[a-z]\D*$" if field == "keyword" else r"^[A-Z]+[pw][A-Z]?$")
+    found = _canonical(sheet, spelled.mask(is_none | cells.is_blank(spelled), ""), meant(sheet))
+    found = found[found != ""]
+    every: pd.Series = pd.concat([found, pd.Series("", sheet.cells.index.difference(found.index), dtype="str")])
+    return every.sort_index(kind="stable")
+
+
+def markets_of(symbols: pd.Series) -> pd.Series:
+    return symbols.map({symbol: parse(symbol).market for symbol in symbols.unique() if symbol})
+
+
+def _canonical(sheet: Sheet, spelled: pd.Series, expected: set[Instrument]) -> pd.Series:
+    codes, distinct = pd.factorize(spelled)
     pairs = [(re.sub(r"^'|\.0$", "", cell.partition("\n")[0]), cell.partition("\n")[2]) for cell in distinct]
     whole = [_parsed(code) for code, _ in pairs if not _is_shortened(code)]
     markets: set[Market] = {one.market for one in whole if one and one.market != "US"}

@@ -7,6 +7,7 @@ import zlib
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,7 @@ from pyarrow import csv as arrow_csv
 from pyarrow import parquet
 
 from watchdesk.market.errors import BadInput
+from watchdesk.perception.importing import records
 from watchdesk.workspace.text import decode
 
 MAX_BYTES, MAX_ROWS, MAX_CELLS = 500_000_000, 5_000_000, 100_000_000
@@ -29,7 +31,9 @@ class Table:
     cells: pd.DataFrame  # text by column position, "" where empty; Parquet's floats stay floats
     places: pd.DataFrame  # for each row of `cells`: its `line`, and `surplus`, above 0 if too long and below if short
     title: str = ""
-    separator: str | None = None  # None for Parquet, which has rows and not lines
+    separator: str | None = None  # None for Parquet and JSON
+    counted_in: str = "line"
+    document: Any = None  # of a JSON file, as parsed
 
 
 def read_table(path: Path, is_name: Callable[[str], bool]) -> Table:
@@ -40,7 +44,8 @@ def read_table(path: Path, is_name: Callable[[str], bool]) -> Table:
             return _from_parquet(content, path.name)
         if content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
             raise BadInput(f"{path.name} is a workbook or an archive. Save its table as CSV.")
-        return _from_text(decode(content, path.name), path.name, is_name)
+        text = decode(content, path.name)
+        return _from_json(text, path.name, is_name) if records.is_json(text) else _from_text(text, path.name, is_name)
     except (OSError, EOFError, zlib.error, csv.Error, pa.ArrowException) as error:
         raise BadInput(f"{path} cannot be read: {getattr(error, 'strerror', None) or error}") from None
 
@@ -70,7 +75,19 @@ def _from_parquet(content: bytes, name: str) -> Table:
     # Through text, a 32-bit 10.1 stays 10.1.
     kept = [each if each.type == pa.float64() else each.cast(pa.string()).fill_null("") for each in flat.columns]
     cells = pd.DataFrame(dict(enumerate(column.to_pandas() for column in kept)))
-    return Table(name, flat.column_names, cells, pd.DataFrame({"line": cells.index + 1, "surplus": 0}))
+    return Table(
+        name, flat.column_names, cells, pd.DataFrame({"line": cells.index + 1, "surplus": 0}), counted_in="row"
+    )
+
+
+def _from_json(text: str, name: str, is_name: Callable[[str], bool]) -> Table:
+    document, items, lines = records.read(text, name)
+    rows = [records.flat(item) for item in items]
+    header = [key for key in dict.fromkeys(key for row in rows for key in row) if is_name(key)]
+    _check_size(name, rows=len(rows), width=len(header))
+    cells = pd.DataFrame({at: [row.get(key, "") for row in rows] for at, key in enumerate(header)}, dtype="str")
+    places = pd.DataFrame({"line": lines or range(1, len(rows) + 1), "surplus": 0})
+    return Table(name, header, cells, places, counted_in="line" if lines else "item", document=document)
 
 
 def _split(line: str, separator: str) -> list[str]:
@@ -89,8 +106,11 @@ def _from_text(text: str, name: str, is_name: Callable[[str], bool]) -> Table:
     body = text[sum(len(line) + 1 for line in top[: at + 1]) :]
     if separator not in (sample := body[:100_000]):  # 通达信 puts tabs in the header and commas in the rows
         separator = max(_SEPARATORS[:-1], key=sample.count)
+    first = _split(sample.partition("\n")[0], separator)
+    if top[at].endswith(separator) and len(first) == len(header) + 1 and first[-1]:
+        header.append("")  # a last column with no name
     # Rows that all end in a separator are even, and so take the fast path.
-    width = len(header) + (len(_split(sample.partition("\n")[0], separator)) > len(header))
+    width = len(header) + (len(first) > len(header))
     _check_size(name, rows=body.count("\n"), width=width)
     cells, places = _parse(body, separator, width, at + 1)
     if width > len(header):

@@ -9,10 +9,10 @@ from watchdesk.perception.importing.sheet import Sheet
 
 _IN_USE = ((1, 1), (100, 1), (100, 1000), (100, 10_000), (1, 1000), (1, 10_000))
 _INDEX_SHARE_PRICE = (3, 100)  # CNY, on average over an index's members
-_Mask = NDArray[np.bool_]
+Mask = NDArray[np.bool_]
 
 
-def in_shares_and_currency(sheet: Sheet, rows: pd.DataFrame, is_mainland: _Mask, is_index: _Mask) -> pd.DataFrame:
+def in_shares_and_currency(sheet: Sheet, rows: pd.DataFrame, is_mainland: Mask, is_index: Mask) -> pd.DataFrame:
     """Amount over volume is a price, so each symbol's latest days show its units. Failing that, the layout does."""
     if not is_mainland.any():
         return rows
