@@ -4,3 +4,4 @@ jobs:
   morning-scan:      {role: morning, skill: morning-scan, at: open - 30m, markets: [CN, HK], after: [collect], late_by: 2h}
   evening-scan:      {role: evening, skill: evening-scan, cron: "0 21 * * 1-5", markets: [CN, HK, US], after: [collect], late_by: 3h}
   crash-attribution: {role: sentinel, skill: crash-attribution, when: crash}
+  screen:            {skill: screen, cron: "30 21 * * 1-5", markets: [CN, HK, US], weight: light, deadline: 90m, late_by: 6h}

@@ -13,12 +13,14 @@ settings.load_profile("seeded")
 
 GUARD = Path(__file__).parent / "guard"
 runpy.run_path(str(GUARD / "sitecustomize.py"))
-os.environ["PYTHONPATH"] = os.pathsep.join(map(str, (GUARD, GUARD.parents[1] / "src")))
+os.environ["PYTHONPATH"] = os.pathsep.join(map(str, (GUARD, GUARD.parents[1] / "src", GUARD.parent)))
 for name in list(os.environ):
     if name.upper().endswith(("_API_KEY", "_TOKEN", "_PROXY")) or name.startswith(
         ("WATCHDESK_", "ANTHROPIC_", "OPENAI_")
     ):
         del os.environ[name]
+# libcurl is invisible to the guard, so whatever it might try is sent to a dead proxy on loopback.
+os.environ |= {"ALL_PROXY": "http://127.0.0.1:9", "NO_PROXY": "127.0.0.1,localhost"}
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
@@ -32,7 +34,7 @@ def shared():
 
 @pytest.fixture
 def bench(tmp_path):
-    return Bench(tmp_path / "desk")
+    return Bench(tmp_path / "desk", core_jobs=True)
 
 
 @pytest.fixture

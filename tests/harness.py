@@ -16,6 +16,7 @@ from servers import OWNER, TOKEN
 from watchdesk.action.channel import Console
 from watchdesk.desk.config import read_document
 from watchdesk.desk.daemon import Daemon
+from watchdesk.desk.demo import JOBS
 from watchdesk.desk.hub import Hub
 from watchdesk.desk.replay import Plan, advance
 from watchdesk.market.calendar import calendar
@@ -28,7 +29,7 @@ from watchdesk.perception.sources import Sources
 from watchdesk.perception.store import Store
 from watchdesk.perception.view import View
 from watchdesk.workspace.database import open_desk, open_market
-from watchdesk.workspace.paths import Workspace
+from watchdesk.workspace.paths import DEFAULTS, Workspace
 
 SHANGHAI = ZoneInfo("Asia/Shanghai")
 COMMAND = [sys.executable, "-m", "watchdesk"]
@@ -40,14 +41,17 @@ def at(text):
 
 
 class Bench:
-    def __init__(self, root):
+    def __init__(self, root, core_jobs=False):
         self.root = root
         root.mkdir(exist_ok=True)
         self.workspace = Workspace.at(root)
         if not (root / "state").exists():
+            jobs = yaml.safe_load((DEFAULTS / "schedules.yaml").read_bytes())["jobs"]
+            if core_jobs:
+                self.jobs(**{name: jobs[name] for name in JOBS})
             (root / "connectors.yaml").write_text("connectors: {files: }")  # so that no vendor is ever asked
         self.settings, self.events, self.letters = {}, [], []
-        self.clock = SetClock(at("03-04T08:00"))
+        self.clock, self.live = SetClock(at("03-04T08:00")), False  # `live` lets it reach brokers
 
     def write(self, name, content):
         path = self.root / name
@@ -100,8 +104,15 @@ class Bench:
             last = close
         self.put("bars", rows)
 
+    def hold(self, symbol, shares=100, price=1, bought="2024-02-01"):
+        """Put shares in the paper account."""
+        ledger, price = self.hub().accounts.paper.ledger, round(price * 10_000)
+        ledger.book_trade(
+            f"{symbol} {bought}", date.fromisoformat(bought), symbol, shares, price, 0, -shares * price // 100
+        )
+
     def hub(self):
-        hub = Hub(self.workspace, self.clock)
+        hub = Hub(self.workspace, self.clock, live=self.live, offline=True)
         hub.listener = self.events.append
         return hub
 

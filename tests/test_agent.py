@@ -137,10 +137,8 @@ def test_the_publisher_sees_nothing_private_and_posts_only_when_confirmed(bench,
     model.script = lambda body: "Tea had a good day." if "publisher agent" in str(body) else "Your bank is fine."
     bench.prices("000001.SZ", 10, 11, 11, start="2024-02-29")
     bench.write("memory/MEMORY.md", "My mortgage is due.")
-    bench.hub().account.ledger.book(
-        "opening", "opening", at("02-29T09:00").date(), "CNY", "000001.SZ", shares=700, cost=7 * 10**5
-    )
-    bench.hub().account.ledger.book("too", "opening", at("02-29T09:00").date(), "CNY", "600519.SH", shares=9, cost=9)
+    bench.hold("000001.SZ")
+    bench.hold("600519.SH")
     bench.jobs(brief=MORNING, post={"skill": "content-publish", "when": "report"})
     bench.run("03-04T09:10")
     shown = str(model.bodies[1])

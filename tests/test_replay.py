@@ -73,6 +73,7 @@ def imported(shared, tmp_path_factory):
 def real(imported, bench):
     shutil.copytree(imported.root / "state", bench.root / "state")
     bench.configure(watchlist=WATCHLIST)
+    (bench.root / "schedules.yaml").unlink()  # so that every bundled job runs
     return bench
 
 
@@ -125,7 +126,7 @@ def trade_by_reply(bench, telegram, model, provider, start, end):
     (past.root / "connectors.yaml").unlink()
 
     def reply(message):
-        before_reply.append(past.rows("SELECT count(*) FROM ledger"))
+        before_reply.append(past.rows("SELECT count(*) FROM ledger WHERE account = 'paper'"))
         telegram.say("yes", to=message)
         telegram.say("yes", to=message)
 
@@ -135,7 +136,7 @@ def trade_by_reply(bench, telegram, model, provider, start, end):
     assert [(event["symbols"], event["quantity"]) for event in events if event["event"] == "fill"] == [
         (["000001.SZ"], 1000)
     ]
-    assert past.rows("SELECT shares FROM ledger WHERE kind = 'buy'") == [(1000,)]
+    assert past.rows("SELECT shares FROM ledger WHERE kind = 'buy' AND account = 'paper'") == [(1000,)]
     assert all(text.startswith("REPLAY") for text in telegram.texts)
     assert telegram.find("Filled")
     assert b"Morning brief" in telegram.sent[1]["form"]["document"]

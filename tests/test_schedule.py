@@ -158,7 +158,7 @@ def test_settings_reload_and_a_bad_edit_keeps_the_last_good_ones(bench):
     bench.run(
         lambda hub: bench.write("risk.yaml", "max_single_position: 0.1"),
         lambda hub: bench.write("risk.yaml", "max_positon_pct: 5"),
-        lambda hub: limits.append(hub.gate.limits.max_single_position),
+        lambda hub: limits.append(hub.config.limits.max_single_position),
         lambda hub: bench.write("risk.yaml", "max_single_position: 0.2"),
         "03-04T09:30",
         lambda hub: bench.jobs(new=BRIEF | {"cron": "0 9,10 * * *"}),

@@ -43,10 +43,7 @@ def test_names_that_fall_together_share_a_message_and_an_attribution_holdings_fi
     )
     for symbol, close in (("300750.SZ", 88), ("600519.SH", 94), ("000300.SH", 99), *zip(peers, (97, 95), strict=True)):
         bench.prices(symbol, 100, (100, close))
-    day = bench.clock.now().date()
-    bench.hub().account.ledger.book(
-        "opening", "opening", day, "CNY", "600519.SH", shares=100, cost=10**6, cash=-(10**6)
-    )
+    bench.hold("600519.SH")
     bench.run("03-05T00:00")
     assert bench.seen("alert", "symbols") == [("03-04T15:00", ["600519.SH", "300750.SZ"])]
     assert [event.event for event in bench.events] == ["alert", "model_call", "run", "report"]
@@ -61,11 +58,6 @@ def test_a_quiet_week_makes_no_model_call(bench, model):
     assert model.requests == bench.said() == []
 
 
-def hold(bench, symbol, currency="CNY"):
-    day = bench.clock.now().date()
-    bench.hub().account.ledger.book(symbol, "opening", day, currency, symbol, shares=100, cost=100)
-
-
 def events(bench):
     return sorted(path.name.partition("-")[0] for path in (bench.root / "_staging/events").glob("*.json"))
 
@@ -75,7 +67,7 @@ def test_a_holding_also_rings_on_a_rise_a_slide_limit_down_and_suspension(bench)
     for symbol in ("600000.SH", "600519.SH"):
         bench.prices(symbol, *days)
         bench.prices(symbol, 85.5, 85.5, start="2024-03-19", suspended=1)
-    hold(bench, "600000.SH")
+    bench.hold("600000.SH")
     bench.run("03-21T00:00")
     assert bench.seen("alert", "kinds", "symbols") == [
         ("03-04T09:30", ["rise"], ["600000.SH"]),
@@ -109,7 +101,7 @@ def test_quiet_events_are_staged_for_jobs_and_ring_nobody(bench):
 
 
 def test_a_holdings_major_filing_rings_only_on_a_closed_day(bench):
-    hold(bench, "600519.SH")
+    bench.hold("600519.SH")
     filings = [("600519.SH", "03-08T18:00"), ("600519.SH", "03-09T18:00"), ("300750.SZ", "03-09T18:00")]
     rows = [{"symbol": symbol, "published_at": stamp(at(time))} for symbol, time in filings]
     bench.put("news", [row | {"title": "关于收到立案告知书的公告", "kind": "official"} for row in rows])
@@ -119,7 +111,7 @@ def test_a_holdings_major_filing_rings_only_on_a_closed_day(bench):
 
 
 def test_a_us_holding_is_watched_after_hours_from_the_close_and_a_bad_tick_is_ignored(bench):
-    hold(bench, "NVDA", "USD")
+    bench.hold("NVDA")
     bench.prices("NVDA", 104, (104, 100))
     closing = stamp(at("03-05T05:00"))
     prices = enumerate((100, 99, 80, 99, 94, 93.5, 93))

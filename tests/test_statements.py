@@ -1,4 +1,5 @@
 import asyncio
+import re
 import subprocess
 import sys
 from datetime import date
@@ -99,9 +100,10 @@ def test_exports_give_their_day_and_count_their_accounts(shared):
         ("trades_ibkr_flex.csv", "US9220427424 has no symbol; export a Symbol column.*Lines 10, 11, 12"),
     ],
 )
-def test_exports_that_show_no_holding_are_refused_with_their_rows(shared, name, reasons):
-    with pytest.raises(BadInput, match=f"No holdings.*{reasons}"):
-        read_statement(shared / "recordings/exports" / name)
+def test_exports_with_no_supported_holding_list_their_rows(shared, name, reasons):
+    statement = read_statement(shared / "recordings/exports" / name)
+    assert statement.positions == []
+    assert re.search(reasons, " ".join(statement.left_out))
 
 
 @pytest.mark.parametrize(

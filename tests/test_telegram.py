@@ -71,7 +71,7 @@ def test_an_update_that_is_delivered_again_does_nothing(bench, telegram):
     asyncio.run(talk())
     bench.run("03-05T00:00")
     assert len(telegram.sent) == 2
-    assert len(bench.rows("SELECT * FROM ledger")) == 1
+    assert len(bench.rows("SELECT * FROM ledger WHERE account = 'paper'")) == 1
 
 
 def test_long_text_arrives_whole_in_order_and_unparsed(bench, telegram):

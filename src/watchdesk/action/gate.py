@@ -1,69 +1,62 @@
 """The only way to a broker: risk, the owner's confirmation of the exact order, a cool-down, and risk again."""
 
-import secrets
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict
+from collections.abc import Callable, Sequence
 from datetime import datetime, timedelta
 
-import numpy as np
-
-from watchdesk.action.outbox import Outbox
-from watchdesk.action.paper import Fill, PaperAccount
-from watchdesk.action.states import ACTIVE, COMMITTED, Entry, Proposals
+from watchdesk.action.accounts import Account
+from watchdesk.action.assessor import Assessor
+from watchdesk.action.brokers import Moment, Progress, Unreachable
+from watchdesk.action.outbox import Kind
+from watchdesk.action.states import ACTIVE, Entry
 from watchdesk.market.calendar import Calendar, calendar
 from watchdesk.market.clock import moment, stamp
-from watchdesk.market.errors import Reason, because
+from watchdesk.market.errors import BadInput, Reason, because
 from watchdesk.market.instrument import market_of
-from watchdesk.market.money import to_price
-from watchdesk.market.proposal import Idea, Order, Origin, Proposal
+from watchdesk.market.money import to_price, worth
+from watchdesk.market.proposal import Evidence, Idea, Origin, Proposal
 from watchdesk.market.quote import Quote
 from watchdesk.perception.feed import Feed
-from watchdesk.perception.view import View
 from watchdesk.reports.trades import describe_proposal
-from watchdesk.trading.engine import Refusal
-from watchdesk.trading.risk import Case, Limits, assess
-from watchdesk.trading.terms import Terms
+from watchdesk.trading.sizing import TOLERANCE
 
 EXPIRY = timedelta(minutes=30)  # of trading, from delivery
 COOL_DOWN = timedelta(seconds=30)
-TOLERANCE = 0.01
-_MAY_CLEAR = (Refusal.NO_PRICE, Refusal.SUSPENDED, Refusal.LIMIT_UP, Refusal.LIMIT_DOWN, Refusal.BEYOND_LIMIT)
-
-
-def new_id() -> str:
-    return secrets.token_hex(4)
+IN_FLIGHT = timedelta(seconds=30)  # how long a request that got no answer may still be on its way
+BROKER_POLL = timedelta(seconds=3)
+REPRICEABLE = ("expired", "abandoned", "unfilled")
+_ENDINGS = {"filled": "fill", "ended": "end", "rejected": "fail"}
 
 
 class Gate:
-    def __init__(
-        self,
-        proposals: Proposals,
-        outbox: Outbox,
-        account: PaperAccount,
-        view: View,
-        feed: Callable[[], Feed],
-        limits: Limits,
-    ) -> None:
-        self.proposals, self.outbox, self.account = proposals, outbox, account
-        self.view, self.feed, self.limits = view, feed, limits
-        self.db = proposals.db
+    def __init__(self, assessor: Assessor, feed: Callable[[], Feed]) -> None:
+        self.assessor, self.accounts, self.proposals, self.feed = assessor, assessor.accounts, assessor.proposals, feed
+        self.db, self.view, self.outbox = assessor.db, assessor.view, assessor.accounts.outbox
+        self._asked_broker: dict[str, datetime] = {}
 
-    async def propose(self, key: str, idea: Idea, origin: Origin, run: str | None = None) -> Entry:
+    async def propose(
+        self, key: str, idea: Idea, origin: Origin, evidence: Evidence | None = None, account_name: str | None = None
+    ) -> Entry:
         """Price an idea, put it to risk and, if it passes, to the owner. A repeated key gives the first answer."""
-        quotes = await self._prices(idea.symbol)
+        account = (
+            self.accounts.get(account_name)
+            if account_name
+            else self.accounts.route(idea.symbol, idea.side, idea.quantity)
+        )
+        if not account.trades(idea.symbol):
+            raise BadInput(f"The account {account.name} trades US stocks only.")
+        read = await self._refresh(account, idea.symbol)
         with self.db.writing():
             if made := self.proposals.where("key = ?", key):
                 return made[0]
-            proposal = self._priced(idea, origin, run, quotes.get(idea.symbol))
+            proposal, reasons = self.assessor.draft(idea, origin, account, evidence or Evidence())
             self.proposals.add(key, proposal)
-            if reasons := self._assess(proposal, quotes):
-                entry = self._finish(proposal, "refuse", reasons)
+            if reasons := reasons if read else [because("holdings_unread", account=account.name)]:
+                entry = self._announce(proposal, "refuse", reasons)
             else:
                 entry = self.proposals.move(proposal.id, "ask")
                 text = describe_proposal(self.outbox.voice, proposal, EXPIRY)
-                self.outbox.send(
-                    f"ask:{proposal.id}", "question", text, subject=proposal.id, buttons=("approve", "reject")
-                )
+                kind: Kind = "alert" if origin == "stop" else "question"
+                self.outbox.send(f"ask:{proposal.id}", kind, text, subject=proposal.id, buttons=("approve", "reject"))
         assert entry
         return entry
 
@@ -71,17 +64,20 @@ class Gate:
         """Record the owner's answer. Only code that has checked who answered calls this."""
         now = self.view.now
         with self.db.writing():
-            entry = self.proposals.get(proposal_id)
-            if entry is None:
+            if (entry := self.proposals.get(proposal_id)) is None:
                 return because("not_placed_unknown")
             if entry.state == "pending":
                 self._expire(entry, now)
             order, sessions = entry.proposal.order, _calendar(entry.proposal.order.symbol)
             due = sessions.after_trading(now + COOL_DOWN)
-            times = {"due": stamp(due), "until": stamp(sessions.last_opened(due).close)}
+            times = {"due": stamp(due), "until": stamp(sessions.last_opened(due).close)} if approve else {}
             if not (moved := self.proposals.move(proposal_id, "confirm" if approve else "reject", (), **times)):
                 state = self.db.value("SELECT state FROM proposals WHERE id = ?", proposal_id)
-                return because("already_decided", id=proposal_id, state=state)
+                return because(
+                    "already_decided" if state in (*ACTIVE, "filled") or not approve else "not_placed_ended",
+                    id=proposal_id,
+                    state=state,
+                )
             self.outbox.withdraw(f"ask:{proposal_id}")
             if approve:
                 self.db.add(
@@ -89,8 +85,50 @@ class Gate:
                 )
             return because(f"order_{moved.state}", id=proposal_id, due=stamp(due), **order.model_dump())
 
+    def ask_to_reprice(self, proposal_id: str) -> Reason | None:
+        """The next tick makes a new proposal of it, which needs its own confirmation."""
+        entry = self.proposals.get(proposal_id)
+        if entry is None or entry.state not in REPRICEABLE or not self.db.add("repricings", id=proposal_id):
+            return because("not_repriced")
+        return None
+
+    def halt(self, halted: bool) -> Reason:
+        with self.db.writing():
+            self.db.note("halted", 1 if halted else None)
+            for entry in self.proposals.among(["confirmed"]) if halted else ():
+                self._announce(entry.proposal, "abandon", [because("halted")])
+        return because("halt_on" if halted else "halt_off")
+
+    def report_fill(self, key: str, proposal_id: str, quantity: int | None, price: float) -> Entry:
+        """The owner has entered a manual account's ticket, perhaps in part, perhaps after it lapsed."""
+        entry = self.proposals.get(proposal_id)
+        if (
+            entry is None
+            or self.accounts.get(entry.proposal.order.account).kind != "manual"
+            or entry.state not in ("open", "unfilled", "partial")
+        ):
+            raise BadInput(
+                f"{proposal_id} is no ticket. For another trade: watchdesk filled buy|sell SYMBOL QUANTITY PRICE"
+            )
+        left, paid = entry.proposal.order.quantity - entry.filled, to_price(price)
+        if (shares := quantity or left) > left:
+            raise BadInput(f"Only {left:,} shares of {proposal_id} are left to fill.")
+        average = (entry.price * entry.filled + paid * shares) // (entry.filled + shares)
+        with self.db.writing():
+            if self.db.add("updates", id=key, at=stamp(self.view.now)):
+                self._record(
+                    entry, Progress("filled" if shares == left else "open", entry.filled + shares, average), paid
+                )
+        return self.proposals.get(proposal_id) or entry
+
     async def tick(self, now: datetime) -> None:
-        self._apply_actions()
+        self.accounts.apply_actions()
+        for entry in self.proposals.where("id IN (SELECT id FROM repricings WHERE NOT done)"):
+            old = entry.proposal
+            left = {"quantity": old.idea.quantity and old.idea.quantity - entry.filled}
+            idea = old.idea.model_copy(update={"entry_low": None, "entry_high": None} | left)
+            await self.propose(f"reprice:{old.id}", idea, old.origin, old.evidence, old.order.account)
+            self.db.change("repricings", old.id, done=1)
         for entry in self.proposals.among(ACTIVE):
             if entry.state == "pending":
                 self._expire(entry, now)
@@ -101,40 +139,19 @@ class Gate:
         times: list[datetime | None] = []
         for entry in self.proposals.among(ACTIVE):
             times += [moment(time) for time in (entry.due, entry.until) if time and time > stamp(now)]
-            if entry.state != "pending" and (entry.due or 0) <= stamp(now):
+            if entry.proposal.id in self._asked_broker:
+                times.append(max(now, self._asked_broker[entry.proposal.id]) + BROKER_POLL)
+            elif entry.state != "pending" and (entry.due or 0) <= stamp(now):
                 times.append(self.feed().next_change([entry.proposal.order.symbol], now))
         return min(filter(None, times), default=None)
 
-    async def _prices(self, symbol: str) -> dict[str, Quote]:
-        """Prices no older than the last finished session."""
-        quotes = await self.feed().quotes([symbol, *self.account.holdings().positions])
-        self._apply_actions()
-        now = self.view.now
-        return {name: quote for name, quote in quotes.items() if _calendar(name).is_current(quote.day, now)}
-
-    def _priced(self, idea: Idea, origin: Origin, run: str | None, quote: Quote | None) -> Proposal:
-        reference = limit = 0
-        if quote:
-            reference, side = to_price(quote.price), 1 if idea.side == "buy" else -1
-            worst = round(reference * (1 + side * TOLERANCE))
-            tick = int(self._terms(idea.symbol).tick(quote.day, np.array([worst]))[0])
-            limit = side * (side * worst // tick) * tick
-        order = Order(
-            account=self.account.ledger.account, symbol=idea.symbol, side=idea.side, quantity=idea.quantity, limit=limit
-        )
-        priced_on = quote.day if quote else None
-        return Proposal(
-            id=new_id(), idea=idea, order=order, origin=origin, reference=reference, priced_on=priced_on, run=run
-        )
-
-    def _terms(self, symbol: str) -> Terms:
-        return Terms.of([self.view.listing(symbol)])
-
-    def _assess(self, proposal: Proposal, quotes: Mapping[str, Quote]) -> list[Reason]:
-        others = [entry.proposal.order for entry in self.proposals.among(COMMITTED) if entry.proposal.id != proposal.id]
-        prices = {symbol: to_price(quote.price) for symbol, quote in quotes.items()}
-        order = proposal.order
-        return assess(Case(order, self._terms(order.symbol), self.limits, self.account.holdings(), prices, others))
+    async def _refresh(self, account: Account, symbol: str) -> bool:
+        """Fetch the prices and holdings that risk will need. False if the order's own broker could not be read."""
+        read = account.kind != "alpaca" or not account.readable or await self.accounts.read(account)
+        held = (name for each in self.accounts.together_with(account) for name in each.ledger.holdings().positions)
+        await self.feed().quotes(list(dict.fromkeys([symbol, *held])))
+        self.accounts.apply_actions()
+        return read
 
     def _expire(self, entry: Entry, now: datetime) -> None:
         due = entry.due
@@ -142,70 +159,157 @@ class Gate:
             due = stamp(_calendar(entry.proposal.order.symbol).after_trading(moment(delivered), EXPIRY))
             self.db.change("proposals", entry.proposal.id, due=due)
         if due and due <= stamp(now):
-            self._finish(entry.proposal, "expire")
+            self._announce(entry.proposal, "expire")
+
+    def _moment(self, entry: Entry) -> Moment:
+        symbol, now, until = entry.proposal.order.symbol, self.view.now, moment(entry.until or 0)
+        quote = self.view.quotes([symbol]).get(symbol)
+        fresh = quote and quote.day == _calendar(symbol).day_of(until) and self.feed().is_fresh(quote) and now <= until
+        cancelling = self.db.value("SELECT state FROM proposals WHERE id = ?", entry.proposal.id) == "cancelling"
+        return Moment(quote if fresh and not cancelling else None, now, now >= until or cancelling)
 
     async def _work(self, entry: Entry) -> None:
-        proposal, until = entry.proposal, entry.until or 0
-        quotes = await self._prices(proposal.order.symbol)
-        now, quote = stamp(self.view.now), quotes.get(proposal.order.symbol)
-        if quote and not (
-            quote.day == _calendar(quote.symbol).day_of(moment(until)) and self.feed().is_answering(quote.symbol)
-        ):
-            quote = None
-        if entry.state == "confirmed":
-            if now >= until:
-                self._finish(proposal, "abandon", [because("no_fresh_price")])
+        proposal = entry.proposal
+        account = next((each for each in self.accounts.all if each.name == proposal.order.account), None)
+        if account is None:
+            self._announce(proposal, "abandon" if entry.state == "confirmed" else "fail", [because("account_gone")])
+            return
+        if account.kind == "alpaca":
+            if not account.readable or self.view.now < self._asked_broker.get(proposal.id, moment(0)) + BROKER_POLL:
                 return
-            if quote is None or not self._submit(proposal, quote, quotes):
-                return
-        with self.db.writing():
-            self.proposals.move(proposal.id, "accept")
-            result = (
-                self.account.execute(proposal.id, proposal.order, quote) if quote and now <= until else Refusal.NO_PRICE
+            self._asked_broker[proposal.id] = self.view.now
+        try:
+            progress = await (self._place if entry.state == "confirmed" else self._look_up)(entry, account)
+        except Unreachable as error:
+            self.outbox.tell(
+                f"unknown:{proposal.id}",
+                "order_unknown",
+                id=proposal.id,
+                cause=str(error),
+                **proposal.order.model_dump(),
             )
-            if isinstance(result, Fill):
-                self._finish(proposal, "fill", [because("fill", **asdict(result))])
-            elif result not in _MAY_CLEAR or now >= until:
-                self._finish(
-                    proposal, "end" if result in _MAY_CLEAR else "fail", [because(f"engine_{result.name.lower()}")]
-                )
+            return
+        if progress:
+            self._record(self.proposals.get(proposal.id) or entry, progress)
+            if progress.state != "open":
+                self._asked_broker.pop(proposal.id, None)
+                if account.kind == "alpaca":
+                    await self.accounts.read(account)
 
-    def _submit(self, proposal: Proposal, quote: Quote, quotes: Mapping[str, Quote]) -> bool:
-        order, price = proposal.order, to_price(quote.price)
-        reasons = self._assess(proposal, quotes)
+    async def _place(self, entry: Entry, account: Account) -> Progress | None:
+        proposal = entry.proposal
+        read = await self._refresh(account, proposal.order.symbol)
+        at = self._moment(entry)
+        if at.over:
+            self._announce(
+                proposal,
+                "abandon",
+                [because("no_fresh_price") if read else because("holdings_unread", account=account.name)],
+            )
+        if at.over or at.quote is None or not read:
+            return None
+        if reasons := self._objections(proposal, at.quote):
+            self._announce(proposal, "abandon", reasons)
+            return None
+        # Committed before the call: after a crash the order is looked up, and never sent again.
+        if self.proposals.move(proposal.id, "submit", (), due=stamp(at.now)) is None:
+            return None
+        return await account.broker.place(proposal, at)
+
+    async def _look_up(self, entry: Entry, account: Account) -> Progress | None:
+        if account.kind == "paper":
+            await self._refresh(account, entry.proposal.order.symbol)
+        at = self._moment(entry)
+        progress = await account.broker.look_up(entry.proposal, at)
+        if progress is None and at.now >= moment(entry.due or 0) + IN_FLIGHT:
+            return Progress("rejected", reason=because("never_arrived"))
+        return progress
+
+    def _objections(self, proposal: Proposal, quote: Quote) -> list[Reason]:
+        order, idea, price = proposal.order, proposal.idea, to_price(quote.price)
         if self.db.value("SELECT digest FROM confirmations WHERE subject = ?", proposal.id) != order.digest:
-            reasons = [because("not_confirmed")]
-        elif any(
+            return [because("not_confirmed")]
+        if any(
             action.day != proposal.priced_on
             for action in self.view.actions([order.symbol], proposal.priced_on or quote.day)
         ):
-            reasons = [because("went_ex_rights")]
-        elif order.signed_quantity * (price - order.limit) > 0:
-            reasons = [
-                because("price_moved", reference=proposal.reference, price=price, move=price / proposal.reference - 1)
-            ]
-        if reasons:
-            self._finish(proposal, "abandon", reasons)
-        return not reasons and self.proposals.move(proposal.id, "submit") is not None
+            return [because("went_ex_rights")]
+        move = price / proposal.reference - 1
+        if proposal.origin == "stop" and price < order.limit:
+            return [because("below_floor", price=price, floor=order.limit)]
+        if proposal.origin != "stop" and move * (1 if order.side == "buy" else -1) > TOLERANCE + 1e-9:
+            return [because("price_moved", reference=proposal.reference, price=price, move=move)]
+        if not (idea.entry_low or 0) <= quote.price <= (idea.entry_high or quote.price):
+            return [because("outside_entry", price=price)]
+        return self.assessor.check(proposal)
 
-    def _finish(self, proposal: Proposal, event: str, reasons: Sequence[Reason] = ()) -> Entry | None:
+    def _record(self, entry: Entry, progress: Progress, price: int = 0) -> None:
+        proposal, account = entry.proposal, self.accounts.get(entry.proposal.order.account)
+        with self.db.writing():
+            if (
+                progress.state != "rejected"
+                and self.proposals.move(proposal.id, "accept")
+                and account.kind != "paper"
+                and progress.state == "open"
+            ):
+                code = "order_ticket" if account.kind == "manual" else "order_open"
+                text = self.outbox.voice.say(code, id=proposal.id, **proposal.order.model_dump())
+                self.outbox.send(f"open:{proposal.id}", "notice", text, subject=proposal.id, buttons=("cancel",))
+            if progress.filled > entry.filled:
+                self._book(entry, progress, account, price)
+            fees = sum(row["fees"] for row in account.ledger.rows("key = ?", f"{account.name}:{proposal.id}"))
+            fill = [
+                because("fill" if fees else "fill_plain", quantity=progress.filled, price=progress.price, fees=fees)
+            ] * bool(progress.filled)
+            if event := _ENDINGS.get(progress.state):
+                event = "end_partly" if event != "fill" and (progress.filled or entry.filled) else event
+                self._announce(proposal, event, [*fill, *filter(None, [progress.reason])])
+            elif progress.filled > entry.filled:
+                order = proposal.order.model_dump()
+                self.outbox.tell(
+                    f"part:{proposal.id}:{progress.filled}",
+                    "order_filling",
+                    id=proposal.id,
+                    filled=progress.filled,
+                    price=progress.price,
+                    **order,
+                )
+
+    def _book(self, entry: Entry, progress: Progress, account: Account, price: int) -> None:
+        """The shares that are new since the last look. The paper broker has booked its own."""
+        order, ledger = entry.proposal.order, account.ledger
+        self.proposals.note_fill(entry.proposal.id, progress.filled, progress.price)
+        if account.kind != "paper":
+            shares = progress.filled - entry.filled
+            price = price or (progress.price * progress.filled - entry.price * entry.filled) // shares
+            if order.side == "sell":  # a statement may already show the sale
+                shares = -min(shares, ledger.holdings().position(order.symbol).shares)
+            day, stop = (
+                _calendar(order.symbol).last_opened(self.view.now).day,
+                entry.proposal.stop if entry.proposal.idea.stop else 0,
+            )
+            if shares:
+                ledger.book_trade(
+                    f"{entry.proposal.id}:{progress.filled}",
+                    day,
+                    order.symbol,
+                    shares,
+                    price,
+                    0,
+                    -worth(shares, price),
+                    stop,
+                )
+
+    def _announce(self, proposal: Proposal, event: str, reasons: Sequence[Reason] = ()) -> Entry | None:
         """Move to an end state and tell the owner, both or neither."""
         with self.db.writing():
             if entry := self.proposals.move(proposal.id, event, reasons):
-                order = proposal.order.model_dump()
-                self.outbox.tell(
-                    f"{entry.state}:{proposal.id}", f"order_{entry.state}", id=proposal.id, reasons=reasons, **order
+                text = self.outbox.voice.say(
+                    f"order_{entry.state}", id=proposal.id, reasons=reasons, **proposal.order.model_dump()
                 )
+                again = ("reprice",) * (entry.state in REPRICEABLE and proposal.origin != "stop")
+                self.outbox.send(f"{entry.state}:{proposal.id}", "notice", text, subject=proposal.id, buttons=again)
         return entry
-
-    def _apply_actions(self) -> None:
-        with self.db.writing():
-            for action, changes in self.account.apply_actions():
-                code = "booked_action" if action.split or action.dividend else "booked_reinvestment"
-                account = self.account.ledger.account
-                self.outbox.tell(
-                    f"action:{account}:{action.symbol}:{action.day}", code, account=account, **asdict(action), **changes
-                )
 
 
 def _calendar(symbol: str) -> Calendar:

@@ -1,55 +1,117 @@
 """The append-only record of cash and shares. Holdings are sums over it, so the two cannot disagree."""
 
+import json
 from dataclasses import replace
 from datetime import date
+from typing import Any
 
-from watchdesk.market.clock import Clock, stamp
-from watchdesk.trading.account import Holdings, Position
+from watchdesk.market.clock import Clock, moment, stamp
+from watchdesk.market.instrument import parse
+from watchdesk.market.money import PRICE_PER_CASH
+from watchdesk.trading.account import MICRO, Holdings, Position
 from watchdesk.workspace.database import Db, Row
+
+_LATEST_BUYS = 60
+STARTING_CASH = {"CNY": 100_000_000, "HKD": 100_000_000, "USD": 10_000_000}
+PAPER, SHADOW = "paper", "shadow"
 
 
 class Ledger:
+    """One account's part of it. A row holds changes in shares, cost and cash, and the stop and purchases after it."""
+
     def __init__(self, db: Db, clock: Clock, account: str) -> None:
         self.db, self.clock, self.account = db, clock, account
+        self._cached: tuple[object, Holdings] = (None, Holdings(account))
+
+    @property
+    def simulated(self) -> bool:
+        return self.account in (PAPER, SHADOW)
 
     def entry(self, key: str) -> Row | None:
         return self.db.one("SELECT * FROM ledger WHERE key = ?", f"{self.account}:{key}")
 
-    def book(self, key: str, kind: str, day: date, currency: str, symbol: str | None = None, **amounts: int) -> bool:
-        """Once for each key: changes in `shares`, `cash` and `cost`, with `price`, `fees` and the `stop` after."""
-        return self.db.add(
-            "ledger",
-            key=f"{self.account}:{key}",
-            account=self.account,
-            at=stamp(self.clock.now()),
-            day=day.isoformat(),
-            kind=kind,
-            symbol=symbol,
-            currency=currency,
-            **dict.fromkeys(("shares", "price", "fees", "cash", "cost", "stop"), 0) | amounts,
+    def rows(self, condition: str = "TRUE", *params: Any) -> list[Row]:
+        sql = f"SELECT * FROM ledger WHERE account = ? AND at <= ? AND {condition} ORDER BY id"
+        return self.db.all(sql, self.account, stamp(self.clock.now()), *params)
+
+    def book(
+        self, key: str, kind: str, day: date, after: Position, *, cash: int = 0, price: int = 0, fees: int = 0
+    ) -> bool:
+        """Record what takes a position to `after`, once for each key."""
+        before = self.holdings().position(after.symbol)
+        cost = None if after.cost is None else after.cost - (before.cost or 0)
+        changes = {"shares": after.shares - before.shares, "fraction": after.fraction - before.fraction, "cost": cost}
+        buys = json.dumps([(day.isoformat(), shares) for day, shares in after.buys[-_LATEST_BUYS:]])
+        state = {"anchor": after.anchor, "stop": after.stop, "buys": buys}
+        amounts = {"cash": cash, "price": price, "fees": fees, "currency": parse(after.symbol).currency}
+        return self._add(key, kind, day, symbol=after.symbol, **changes, **state, **amounts)
+
+    def book_cash(self, key: str, day: date, currency: str, balance: int) -> bool:
+        """Record a balance that the broker or the owner states."""
+        known = self.holdings().cash.get(currency)
+        return known != balance and self._add(key, "balance", day, currency=currency, cash=balance - (known or 0))
+
+    def _add(self, key: str, kind: str, day: date, **row: Any) -> bool:
+        identity = {"key": f"{self.account}:{key}", "account": self.account, "at": stamp(self.clock.now())}
+        return self.db.add("ledger", **identity, day=day.isoformat(), kind=kind, **row)
+
+    def book_trade(
+        self, key: str, day: date, symbol: str, shares: int, price: int, fees: int, cash: int, stop: int = 0
+    ) -> bool:
+        """Shares are negative for a sale. Cost is the average, and a buy moves the stop's anchor to it."""
+        held = self.holdings().position(symbol)
+        total = held.shares + shares
+        if shares < 0:
+            cost = held.cost and held.cost - held.cost * -shares * MICRO // (held.shares * MICRO + held.fraction)
+            after = replace(held, shares=total, cost=cost)
+        else:
+            anchor = ((held.anchor or price) * held.shares + price * shares) // total
+            cost = None if held.cost is None else held.cost - cash
+            after = replace(
+                held, shares=total, cost=cost, anchor=anchor, stop=stop or held.stop, buys=(*held.buys, (day, shares))
+            )
+        return self.book(key, "buy" if shares > 0 else "sell", day, after, cash=cash, price=price, fees=fees)
+
+    def holdings(self) -> Holdings:
+        """As of the clock."""
+        version = self.db.one(
+            "SELECT count(*), max(key), total(cash) FROM ledger WHERE account = ? AND at <= ?",
+            self.account,
+            stamp(self.clock.now()),
         )
+        read_at = self.db.value("SELECT read_at FROM accounts WHERE id = ?", self.account)
+        if (state := (*(version or ()), read_at)) != self._cached[0]:
+            self._cached = (state, self._sum(self.rows(), read_at))
+        return self._cached[1]
 
-    def holdings(self, before: date = date.max) -> Holdings:
-        """As of the clock, counting only trading days before `before`."""
-        cash: dict[str, int] = {}
-        positions: dict[str, Position] = {}
-        sql = "SELECT * FROM ledger WHERE account = ? AND at <= ? AND day < ? ORDER BY id"
-        for row in self.db.all(sql, self.account, stamp(self.clock.now()), before.isoformat()):
-            cash[row["currency"]] = cash.get(row["currency"], 0) + row["cash"]
+    def _sum(self, rows: list[Row], read_at: int | None) -> Holdings:
+        total = Holdings(
+            self.account,
+            dict(STARTING_CASH) if self.simulated else {},
+            {},
+            {self.account: moment(read_at)} if read_at else {},
+        )
+        for row in rows:
+            # A trade does not make an unknown balance known.
+            if row["kind"] == "balance" or row["currency"] in total.cash:
+                total.cash[row["currency"]] = total.cash.get(row["currency"], 0) + row["cash"]
             if symbol := row["symbol"]:
-                positions[symbol] = _after(positions.get(symbol, Position(symbol)), row)
-        return Holdings(self.account, cash, {symbol: held for symbol, held in positions.items() if held.shares})
+                total.positions[symbol] = _after(total.position(symbol), row)
+                if not total.positions[symbol].quantity:
+                    del total.positions[symbol]
+        return total
 
-    def first_day(self, symbol: str) -> date:
-        day = self.db.value("SELECT min(day) FROM ledger WHERE account = ? AND symbol = ?", self.account, symbol)
-        return date.fromisoformat(day)
+    def shares_before(self, symbol: str, day: date) -> int:
+        return sum(row["shares"] for row in self.rows("symbol = ? AND day < ?", symbol, day.isoformat()))
 
 
 def _after(position: Position, row: Row) -> Position:
-    position = replace(
-        position, shares=position.shares + row["shares"], cost=position.cost + row["cost"], stop=row["stop"]
-    )
-    if row["kind"] != "buy":
-        return position
-    day = date.fromisoformat(row["day"])
-    return replace(position, bought_on=day, bought=row["shares"] + position.bought * (position.bought_on == day))
+    cost = None if row["cost"] is None else (position.cost or 0) + row["cost"]
+    buys = tuple((date.fromisoformat(day), shares) for day, shares in json.loads(row["buys"]))
+    shares, fraction = position.shares + row["shares"], position.fraction + row["fraction"]
+    return Position(position.symbol, shares, fraction, cost, row["anchor"], row["stop"], buys)
+
+
+def average_price(position: Position) -> int:
+    """0 when the cost is unknown, or below zero as mainland brokers can show it."""
+    return max(round((position.cost or 0) * PRICE_PER_CASH / position.quantity), 0)

@@ -1,77 +1,70 @@
-"""The paper account: the matching engine, with its book in the ledger."""
+"""Simulated trading and corporate actions: the matching engine, with its book in the ledger."""
 
-from dataclasses import dataclass, replace
-from datetime import timedelta
+from dataclasses import replace
+from datetime import date, timedelta
 
 from watchdesk.action.ledger import Ledger
 from watchdesk.market.instrument import parse
 from watchdesk.market.proposal import Order
 from watchdesk.market.quote import Action, Quote
 from watchdesk.perception.view import View
-from watchdesk.trading.account import Holdings, Position, Security, step_one
-from watchdesk.trading.engine import Outcome, Refusal
+from watchdesk.trading.account import MICRO, Position, Security, step_one
+from watchdesk.trading.engine import Refusal
+from watchdesk.workspace.database import Row
 
-STARTING_CASH = {"CNY": 100_000_000, "HKD": 100_000_000, "USD": 10_000_000}
-
-
-@dataclass(frozen=True)
-class Fill:
-    quantity: int
-    price: int
-    fees: int
+MAY_CLEAR = (Refusal.NO_PRICE, Refusal.SUSPENDED, Refusal.LIMIT_UP, Refusal.LIMIT_DOWN, Refusal.BEYOND_LIMIT)
 
 
 def security(view: View, quote: Quote) -> Security:
     return Security(view.listing(quote.symbol), quote, view.is_st(quote.symbol))
 
 
-class PaperAccount:
-    def __init__(self, ledger: Ledger, view: View) -> None:
-        self.ledger, self.view = ledger, view
-
-    def holdings(self) -> Holdings:
-        booked = self.ledger.holdings()
-        return replace(booked, cash={name: start + booked.cash.get(name, 0) for name, start in STARTING_CASH.items()})
-
-    def execute(self, order_id: str, order: Order, quote: Quote) -> Fill | Refusal:
-        """Try to fill a confirmed order. Asking again after a fill gives the same fill."""
-        if self.ledger.entry(order_id) is None:
-            holdings, currency = self.holdings(), parse(order.symbol).currency
-            position, cash = holdings.position(order.symbol), holdings.cash[currency]
-            outcome = step_one(position, cash, security(self.view, quote), order=order)
-            if outcome.refusal[0]:
-                return Refusal(outcome.refusal[0])
-            amounts = _changes(position, cash, outcome) | {"price": int(outcome.price[0]), "fees": int(outcome.fees[0])}
-            self.ledger.book(order_id, order.side, quote.day, currency, order.symbol, **amounts)
-        entry = self.ledger.entry(order_id)
-        assert entry
-        return Fill(abs(entry["shares"]), entry["price"], entry["fees"])
-
-    def apply_actions(self) -> list[tuple[Action, dict[str, int]]]:
-        """Book each split and dividend once its day's price is in, so that shares and price always match."""
-        applied = []
-        for symbol, quote in self.view.quotes(self.holdings().positions).items():
-            for action in self.view.actions([symbol], self.ledger.first_day(symbol) + timedelta(days=1)):
-                if action.day <= quote.day and not self.ledger.entry(key := f"action:{symbol}:{action.day}"):
-                    applied.append((action, self._apply(key, action, quote)))
-        return [(action, changes) for action, changes in applied if changes["shares"] or changes["cash"]]
-
-    def _apply(self, key: str, action: Action, quote: Quote) -> dict[str, int]:
-        entitled = self.ledger.holdings(before=action.day).position(action.symbol)
-        current = self.holdings().position(action.symbol)
-        changes = _changes(entitled, 0, step_one(entitled, 0, security(self.view, quote), action=action))
-        if current.bought_on and current.bought_on >= action.day:
-            changes["stop"] = current.stop  # it was set from a price that was already ex-rights
-        kind = "split" if action.split else "dividend" if action.dividend else "reinvestment"
-        self.ledger.book(key, kind, action.day, parse(action.symbol).currency, action.symbol, **changes)
-        return changes
+def simulate(ledger: Ledger, view: View, key: str, order: Order, quote: Quote, stop: int = 0) -> Refusal:
+    """Try to fill an order in a simulated account, once for each key."""
+    assert ledger.simulated
+    if ledger.entry(key):
+        return Refusal.NONE
+    holdings = ledger.holdings()
+    cash = holdings.cash[parse(order.symbol).currency]
+    outcome = step_one(holdings.position(order.symbol), cash, security(view, quote), order=order)
+    if not outcome.refusal[0]:
+        price, fees = int(outcome.price[0]), int(outcome.fees[0])
+        ledger.book_trade(
+            key, quote.day, order.symbol, order.signed_quantity, price, fees, outcome.book.cash - cash, stop
+        )
+    return Refusal(outcome.refusal[0])
 
 
-def _changes(position: Position, cash: int, outcome: Outcome) -> dict[str, int]:
-    book = outcome.book
-    return {
-        "shares": int(book.shares[0]) - position.shares,
-        "cash": book.cash - cash,
-        "cost": int(book.cost[0]) - position.cost,
-        "stop": int(book.stop[0]),
-    }
+def apply_actions(ledger: Ledger, view: View, *, stops_only: bool = False) -> list[Row]:
+    """Book each split and dividend once its day's price is in, so that shares and price always match.
+
+    With `stops_only`, the broker reports the shares and cash itself. Returns the new rows that changed either.
+    """
+    booked = []
+    for symbol, quote in view.quotes(ledger.holdings().positions).items():
+        rows = ledger.rows("symbol = ?", symbol)
+        for action in view.actions([symbol], date.fromisoformat(rows[0]["day"]) + timedelta(days=1)):
+            if action.day <= quote.day and not ledger.entry(key := f"action:{symbol}:{action.day}"):
+                later = [row["kind"] for row in rows if row["day"] >= action.day.isoformat()]
+                _apply(ledger, key, action, security(view, quote), later, stops_only)
+                booked.append(ledger.entry(key))
+    return [row for row in booked if row and (row["shares"] or row["cash"])]
+
+
+def _apply(ledger: Ledger, key: str, action: Action, stock: Security, later: list[str], stops_only: bool) -> None:
+    """`later` are the kinds of the position's rows from the ex-rights day on."""
+    held, entitled = ledger.holdings().position(action.symbol), ledger.shares_before(action.symbol, action.day)
+    explained, cash = bool(action.split or action.dividend), 0
+    # At a real broker, a small jump with no recorded cause was surely cash, and a later statement already shows either.
+    if ledger.simulated or not (stops_only or "statement" in later or (not explained and action.share_ratio == 1)):
+        outcome = step_one(Position(action.symbol, entitled, cost=held.cost), 0, stock, action=action)
+        micro = (held.shares + int(outcome.book.shares[0]) - entitled) * MICRO + round(
+            held.fraction * action.share_ratio
+        )
+        shares, fraction = divmod(max(micro, 0), MICRO)
+        cash = outcome.book.cash
+        held = replace(held, shares=shares, fraction=fraction, cost=held.cost and held.cost - cash)
+    if entitled and not {"buy", "stop"} & set(later):  # otherwise the stop was set from an ex-rights price
+        held = replace(held, anchor=round(held.anchor / action.factor), stop=round(held.stop / action.factor))
+    kind = "split" if action.split else "dividend" if action.dividend else "reinvestment"
+    ledger.book(key, kind, action.day, held, cash=cash)

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from watchdesk.action.gate import new_id
+from watchdesk.action.assessor import new_id
 from watchdesk.action.outbox import Outbox
 from watchdesk.market.clock import stamp
 from watchdesk.market.errors import Reason, because

@@ -10,7 +10,7 @@ from watchdesk.market.clock import stamp
 from watchdesk.market.errors import Reason, because
 
 _ANSWERS = {"yes": True, "confirm": True, "确认": True, "no": False, "取消": False, "拒绝": False}
-_BUTTONS = {"approve": True, "reject": False}
+_BUTTONS = {"approve": True, "reject": False, "cancel": False}
 
 
 def read_answer(text: str) -> bool | None:
@@ -32,11 +32,13 @@ class Replies:
         if owner_id is None or incoming.person != str(owner_id):
             return
         with self.db.writing():
-            if self.db.add("updates", id=incoming.id, at=stamp(self.outbox.clock.now())):
-                reason = self._act(incoming)
-                self.outbox.tell(f"reply:{incoming.id}", reason.code, **reason.params)
+            is_new = self.db.add("updates", id=incoming.id, at=stamp(self.outbox.clock.now()))
+            if is_new and (reason := self._act(incoming)):
+                subject = reason.params["id"] if reason.code == "order_confirmed" else None
+                text, buttons = self.outbox.voice.explain(reason), ("cancel",) * bool(subject)
+                self.outbox.send(f"reply:{incoming.id}", "notice", text, subject=subject, buttons=buttons)
 
-    def _act(self, incoming: Incoming) -> Reason:
+    def _act(self, incoming: Incoming) -> Reason | None:
         subject = self._subject(incoming)
         if incoming.button:
             verb, _, target = incoming.button.partition(":")
@@ -47,6 +49,8 @@ class Replies:
             return because("not_placed_altered")
         if subject is None:
             return because("not_placed_unknown" if incoming.button else "not_placed_bare")
+        if incoming.button == f"reprice:{subject}":
+            return self.gate.ask_to_reprice(subject)
         if answer is None:
             return because("not_placed_unclear")
         return self.decide(

@@ -15,6 +15,7 @@ from telegram.warnings import PTBDeprecationWarning
 
 from watchdesk.action.channel import Incoming, Letter, Undelivered
 from watchdesk.market.errors import Reason, because
+from watchdesk.perception.connectors.web import certificates
 from watchdesk.reports.views import HEADING
 from watchdesk.workspace.secrets import redact
 from watchdesk.workspace.settings import Telegram
@@ -30,7 +31,10 @@ class TelegramChannel:
         """`label` heads every message, to mark a replay."""
         self._current, self._label, self._bot_id = current, label, token.partition(":")[0]
         settings = current()
-        self._requests = [HTTPXRequest(proxy=settings.proxy, read_timeout=TIMEOUT_SECONDS) for _ in range(2)]
+        self._requests = [
+            HTTPXRequest(proxy=settings.proxy, read_timeout=TIMEOUT_SECONDS, httpx_kwargs={"verify": certificates()})
+            for _ in range(2)
+        ]
         base = settings.base_url.rstrip("/").removesuffix("/bot")
         self._bot = Bot(token, f"{base}/bot", request=self._requests[0], get_updates_request=self._requests[1])
 

@@ -9,6 +9,7 @@ from jinja2 import Environment, FileSystemLoader
 from watchdesk.cognition import datasets
 from watchdesk.cognition.assignment import Result
 from watchdesk.cognition.context import Context
+from watchdesk.cognition.filing import file_report
 from watchdesk.cognition.grounding import ground
 from watchdesk.cognition.loop import BudgetSpent, run_loop
 from watchdesk.cognition.memory import Memory
@@ -17,13 +18,11 @@ from watchdesk.cognition.roles import ROLES
 from watchdesk.cognition.skills import Skill
 from watchdesk.cognition.trace import Trace
 from watchdesk.market.calendar import calendar
-from watchdesk.market.clock import stamp
 from watchdesk.market.errors import NoData
 from watchdesk.market.report import Report
 from watchdesk.reports.layout import lay_out
-from watchdesk.reports.views import as_markdown, as_message, as_prompt, for_model
+from watchdesk.reports.views import as_message, as_prompt, for_model
 from watchdesk.reports.voice import plain
-from watchdesk.workspace.files import write_atomically
 from watchdesk.workspace.secrets import redact
 from watchdesk.workspace.staging import Staged, stage
 
@@ -48,13 +47,13 @@ class Agent:
         context = self.context
         for reason in self.assignment.gaps:
             context.note_gap(reason)
-        data = datasets.load(context, self.skill.header.data)
+        data = self.data = datasets.load(context, self.skill.header.data)
         if "watchlist" in self.skill.header.data and not data["watchlist"]:
             names = context.subjects
             raise NoData(self.say("no_prices", symbols=names[:20]) if names else self.say("nothing_watched"))
         commentary = self._comment(self._report(data, Commentary()))
         report = self._report(data, commentary)
-        path = self._keep(report, self._public(data))
+        path = file_report(context, self.skill.name, report, self._public(data))
         status = "failed" if commentary.failure else "ok"
         if not self.role.sees_market:
             if not commentary.failure:
@@ -63,7 +62,7 @@ class Agent:
         self._remember(report, commentary)
         self._stage("report", "publisher", {"path": path, "skill": self.skill.name})
         if not commentary.failure:
-            self._propose(report)
+            self._propose(report, path)
         return Result(status=status, reason=commentary.failure, report=path, message=as_message(report))
 
     def _report(self, data: dict[str, Any], commentary: Commentary) -> Report:
@@ -85,6 +84,8 @@ class Agent:
         return self._report(data | {"holdings": None, "proposals": None, "watchlist": watched}, Commentary()).public()
 
     def _comment(self, figures: Report) -> Commentary:
+        if self.skill.header.tier == "none":
+            return Commentary()
         model = getattr(self.assignment.settings.models, self.skill.header.tier)
         if model is None:
             code = "note_no_tier" if self.assignment.settings.models.tiers else "note_no_model"
@@ -121,30 +122,6 @@ class Agent:
         system, task = (redact(PROMPTS.get_template(name).render(values)) for name in ("system.md", "task.md"))
         return system, task
 
-    def _keep(self, report: Report, public: Report) -> str:
-        assignment, local = self.assignment, report.as_of.astimezone(self.context.voice.zone)
-        name = "".join(letter if letter.isalnum() else "-" for letter in self.skill.name)
-        path = f"outputs/{local:%Y-%m-%d-%H%M}-{name}.md"
-        if self.context.runs.one(
-            "SELECT 1 FROM reports WHERE known_at >= ? AND path = ? AND run != ?",
-            stamp(local) - 60,
-            path,
-            assignment.run,
-        ):
-            path = f"{path.removesuffix('.md')}-{assignment.run}.md"
-        write_atomically(assignment.workspace.root / path, redact(as_markdown(report)))
-        row = (
-            assignment.run,
-            self.skill.name,
-            assignment.role,
-            stamp(report.as_of),
-            path,
-            redact(report.model_dump_json()),
-            redact(public.model_dump_json()),
-        )
-        self.context.runs.run("INSERT OR REPLACE INTO reports VALUES (?, ?, ?, ?, ?, ?, ?)", *row)
-        return path
-
     def _remember(self, report: Report, commentary: Commentary) -> None:
         lead = [block.text for block in report.blocks if block.kind == "text" and not block.detail][:1]
         lines = dict.fromkeys([*lead, *commentary.paragraphs])
@@ -152,7 +129,7 @@ class Agent:
             about = ", ".join(map(self.context.voice.name, self.assignment.payload.get("symbols", [])[:10]))
             self.memory.conclude(self.assignment.run, f"{self.skill.name} {about}".strip(), redact(text))
 
-    def _propose(self, report: Report) -> None:
+    def _propose(self, report: Report, path: str) -> None:
         for index, idea in enumerate(self.context.ideas):
             checked = {}
             for name in ("reasons", "wrong_if"):
@@ -160,7 +137,9 @@ class Agent:
                 checked[name] = plain(
                     for_model(" ".join(grounded.paragraphs), report, ids=False), 300 if name == "wrong_if" else 600
                 )
-            self._stage("proposal", "risk", {"idea": idea.model_dump() | checked}, f"-{index}")
+            facts = [fact.model_dump(mode="json") for fact in report.facts.values() if fact.instrument == idea.symbol]
+            payload = {"idea": idea.model_dump() | checked, "report": path, "facts": facts[:100]}
+            self._stage("proposal", "risk", payload, f"-{index}")
 
     def _stage(self, kind: str, receiver: str, payload: dict[str, Any], suffix: str = "") -> None:
         run = self.assignment.run

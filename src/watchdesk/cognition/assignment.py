@@ -12,6 +12,7 @@ from watchdesk.market.proposal import Order
 from watchdesk.market.quote import Quote
 from watchdesk.perception.connectors.base import ConnectorSettings
 from watchdesk.trading.account import Holdings
+from watchdesk.trading.limits import Limits
 from watchdesk.workspace.paths import Workspace
 from watchdesk.workspace.settings import Settings
 
@@ -25,6 +26,7 @@ class Trade:
     state: str
     at: datetime
     fill_price: int | None = None
+    wrong_if: str = ""
 
 
 @dataclass(frozen=True)
@@ -35,11 +37,13 @@ class Assignment:
     skill: str | None
     workspace: Workspace
     settings: Settings
+    limits: Limits
     instant: datetime | None  # None is the system clock
     wind_up_at: float  # on the monotonic clock: when to stop waiting for others, a little before the deadline
     since: datetime | None  # the previous brief
     watchlist: tuple[str, ...]
     holdings: Holdings
+    also_followed: tuple[str, ...] = ()  # by the simulated accounts, which need prices too
     markets: tuple[Market, ...] = ()
     payload: dict[str, Any] = field(default_factory=dict)
     quotes: tuple[Quote, ...] = ()
@@ -51,7 +55,7 @@ class Assignment:
 
     @property
     def followed(self) -> list[str]:
-        return list(dict.fromkeys([*self.holdings.positions, *self.watchlist]))
+        return list(dict.fromkeys([*self.holdings.positions, *self.watchlist, *self.also_followed]))
 
     @property
     def followed_markets(self) -> list[Market]:

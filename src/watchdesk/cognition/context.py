@@ -6,15 +6,16 @@ from datetime import datetime, timedelta
 
 from watchdesk.cognition.assignment import Assignment
 from watchdesk.market.calendar import calendar
+from watchdesk.market.clock import moment
 from watchdesk.market.errors import Reason, because
-from watchdesk.market.fact import FactBook
+from watchdesk.market.fact import Fact, FactBook
 from watchdesk.market.instrument import Market
 from watchdesk.market.proposal import Idea
 from watchdesk.market.report import Block, Report
 from watchdesk.perception.view import View
 from watchdesk.reports.layout import PRIVATE
 from watchdesk.reports.voice import Voice
-from watchdesk.workspace.database import Db
+from watchdesk.workspace.database import Db, Row
 
 _LONGEST_NEWS_WINDOW = timedelta(days=14)
 
@@ -54,6 +55,13 @@ class Context:
     def news_since(self, market: Market) -> datetime:
         sessions, now = calendar(market), self.view.now
         return max(self.assignment.since or sessions.before(sessions.day_of(now)).close, now - _LONGEST_NEWS_WINDOW)
+
+    def stored_fact(self, symbol: str | None, row: Row, measure: str | None = None) -> Fact:
+        """From a row of the store's series or fundamentals."""
+        days = dict(row)
+        period = "/".join(dict.fromkeys(days[name] for name in ("day", "start", "end") if name in days))
+        origin = {"period": period, "known_at": moment(row["known_at"]), "source": row["source"]}
+        return self.facts.add(symbol, measure or row["measure"], row["value"], row["unit"], **origin)
 
     def report(self, blocks: list[Block]) -> Report:
         settings = self.assignment.settings

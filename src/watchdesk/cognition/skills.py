@@ -16,7 +16,18 @@ from watchdesk.workspace.text import decode
 from watchdesk.workspace.yamlfile import Document
 
 MAX_BYTES = 1_000_000
-DATASETS = ("indices", "holdings", "watchlist", "news", "earnings", "calendar", "proposals", "attribution", "report")
+DATASETS = (
+    "indices",
+    "holdings",
+    "watchlist",
+    "news",
+    "earnings",
+    "calendar",
+    "proposals",
+    "attribution",
+    "screen",
+    "report",
+)
 _FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n(.*?)^---[ \t]*$", re.DOTALL | re.MULTILINE)
 
 
@@ -26,7 +37,7 @@ class Header(BaseModel):
     name: str = ""
     description: str = ""
     role: Annotated[RoleName, Lower] = "analyst"
-    tier: Annotated[Literal["heavy", "light"], Lower] = "heavy"
+    tier: Annotated[Literal["heavy", "light", "none"], Lower] = "heavy"
     data: Words = ()
 
 

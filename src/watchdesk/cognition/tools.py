@@ -14,7 +14,7 @@ from watchdesk.cognition.datasets.moves import moves
 from watchdesk.cognition.models import Call, ToolSpec
 from watchdesk.market.errors import DeskError, NoData
 from watchdesk.market.instrument import parse
-from watchdesk.market.proposal import Idea, Side
+from watchdesk.market.proposal import Idea
 from watchdesk.perception.names import Names
 from watchdesk.reports.views import for_model
 from watchdesk.workspace.staging import first_problem
@@ -31,6 +31,8 @@ def tool(function: Callable[..., str]) -> Callable[..., str]:
 @cache
 def _arguments(name: str) -> type[BaseModel]:
     parameters = list(inspect.signature(TOOLS[name]).parameters.values())[1:]
+    if len(parameters) == 1 and isinstance(model := parameters[0].annotation, type) and issubclass(model, BaseModel):
+        return model  # a tool that takes one model takes that model's fields
     fields: dict[str, Any] = {p.name: (p.annotation, ... if p.default is p.empty else p.default) for p in parameters}
     return create_model(name, __config__=ConfigDict(extra="forbid", coerce_numbers_to_str=True), **fields)
 
@@ -39,7 +41,9 @@ def _arguments(name: str) -> type[BaseModel]:
 def spec(name: str) -> ToolSpec:
     schema = _arguments(name).model_json_schema()
     for part in (schema, *schema["properties"].values()):
-        part.pop("title", None)
+        for noise in ("title", "default") if part.get("default") in (None, "") else ("title",):
+            part.pop(noise, None)
+    schema.pop("description", None)
     return ToolSpec(name, inspect.getdoc(TOOLS[name]) or "", schema)
 
 
@@ -48,7 +52,13 @@ def run_tool(context: Context, allowed: tuple[str, ...], call: Call) -> str:
     if call.name not in allowed:
         return f"Error: no such tool. You have: {', '.join(allowed) or 'none'}."
     try:
-        answer = TOOLS[call.name](context, **dict(_arguments(call.name).model_validate_json(call.arguments)))
+        arguments = _arguments(call.name).model_validate_json(call.arguments)
+        function = TOOLS[call.name]
+        answer = (
+            function(context, **dict(arguments))
+            if type(arguments).__name__ == call.name
+            else function(context, arguments)
+        )
     except ValidationError as error:
         return f"Error: {first_problem(error)}"
     except DeskError as error:
@@ -108,10 +118,10 @@ def get_news(context: Context, symbol: str, days: Annotated[int, Field(ge=1, le=
 
 
 @tool
-def propose_trade(context: Context, symbol: str, side: Side, quantity: int, reasons: str, wrong_if: str) -> str:
-    """Suggest a trade, in shares. It is no order: risk rules check it, and only the owner can confirm it."""
-    symbol = Names(context.view).resolve(symbol)
-    if len(context.ideas) >= MOST_PROPOSALS or any(idea.symbol == symbol for idea in context.ideas):
+def propose_trade(context: Context, idea: Idea) -> str:
+    """Suggest a trade. It is no order: risk rules check it, and only the owner can confirm it."""
+    symbol = Names(context.view).resolve(idea.symbol)
+    if len(context.ideas) >= MOST_PROPOSALS or any(other.symbol == symbol for other in context.ideas):
         raise DeskError(f"a run makes at most {MOST_PROPOSALS} proposals, and one for each stock.")
-    context.ideas.append(Idea(symbol=symbol, side=side, quantity=quantity, reasons=reasons, wrong_if=wrong_if))
+    context.ideas.append(idea.model_copy(update={"symbol": symbol}))
     return "Noted. It goes to risk and to the owner when you finish. Nothing has been bought or sold."

@@ -13,6 +13,7 @@ from watchdesk.perception.sources import Sources
 from watchdesk.perception.store import Store
 from watchdesk.perception.sync import ESSENTIAL, ROUTINE, Sync, Synced
 from watchdesk.perception.view import View
+from watchdesk.quant.backtest import GONE
 from watchdesk.reports.voice import Voice
 from watchdesk.workspace.database import open_market
 from watchdesk.workspace.staging import Staged, stage
@@ -59,6 +60,17 @@ class Collector:
 
     def refresh(self, kinds: Sequence[str]) -> list[Reason]:
         """Returns the gaps. Whatever cannot be fetched in time is served from the store."""
+        if "market" in kinds:  # every stock that the store follows, which takes as long as the job allows
+            markets = self.assignment.markets or self.assignment.followed_markets
+            panels = map(self.view.panel, markets)
+            self.subjects = [
+                name
+                for panel in panels
+                if panel.length
+                for name, idle in zip(panel.symbols, panel["idle"][-1], strict=True)
+                if idle < GONE
+            ]
+            return self._sync(["bars"], (self.assignment.wind_up_at - time.monotonic()) * 0.8).gaps
         seconds = min(REFRESH_SECONDS, (self.assignment.wind_up_at - time.monotonic()) / 3)
         return self._sync([kind for kind in kinds if kind != "peers"], seconds, peers="peers" in kinds).gaps
 

@@ -12,7 +12,7 @@ from watchdesk.perception.connectors.base import ConnectorSettings
 from watchdesk.perception.connectors.registry import read_connectors
 from watchdesk.perception.names import Names
 from watchdesk.perception.view import View
-from watchdesk.trading.risk import Limits
+from watchdesk.trading.limits import Limits
 from watchdesk.workspace import yamlfile
 from watchdesk.workspace.files import fingerprint
 from watchdesk.workspace.paths import DEFAULTS, SETTINGS_FILES, Workspace

@@ -10,6 +10,7 @@ from typing import Literal, Protocol, Self
 
 from watchdesk.action.channel import Channel, Incoming
 from watchdesk.action.outbox import Courier
+from watchdesk.desk.custodian import BrokerReader, Custodian
 from watchdesk.desk.hub import Hub
 from watchdesk.desk.intake import Intake
 from watchdesk.desk.lookout import NewsWatch, Poller
@@ -49,10 +50,12 @@ class Daemon:
         self._workers = Workers(hub)
         full, aside = mode == "full", mode == "aside"
         self.courier = Courier(hub.outbox, channel, self.wake, new_only=aside)
-        watchers: list[Lane] = [Sentinel(hub), NewsWatch(hub)]
+        custodian = Custodian(hub)
+        watchers: list[Lane] = [Sentinel(hub, lambda: self._stale.add(custodian)), NewsWatch(hub), custodian]
+        networked: list[Lane] = [Poller(hub), BrokerReader(hub)]
         self._lanes: list[Lane] = [
             *(watchers if full else []),
-            *([Poller(hub)] if full and hub.live else []),
+            *(networked if full and hub.live else []),
             Clerk(hub, self.requests),
             *([] if aside else [hub.gate]),
             Intake(hub, aside=aside),

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import yaml
 
 from watchdesk.action.channel import Console, Letter
 from watchdesk.desk import requests
@@ -26,7 +27,7 @@ from watchdesk.perception.frames import Batch
 from watchdesk.perception.store import Store
 from watchdesk.workspace.database import open_market
 from watchdesk.workspace.files import write_atomically
-from watchdesk.workspace.paths import Workspace
+from watchdesk.workspace.paths import DEFAULTS, Workspace
 
 SOURCE = "fictional demo data"
 INDEX, BATTERY, TEA, ROBOT, SHIPPING, BANK = "000999.SH", *(f"60990{number}.SH" for number in range(1, 6))
@@ -56,6 +57,7 @@ def _at(text: str) -> datetime:
 
 START, END = _at("03-10T08:00"), _at("03-14T21:30")
 SHOWN_IN_FULL = {_at("03-10T09:00"), _at("03-12T09:30"), _at("03-13T21:00")}
+JOBS = ("collect", "morning-scan", "evening-scan", "crash-attribution")
 HOLDINGS = {BATTERY: 1000, TEA: 600}
 # What the demo's owner types at the terminal: the first is too large, and the second is left waiting.
 WISHES = (
@@ -143,15 +145,19 @@ def run_demo(folder: Path, language: str, listener: Callable[[Event], None], sho
         raise BadInput(f"{folder} is not empty. Choose another folder with --into.")
     write_atomically(marker, json.dumps({"home": ".", "start": stamp(START), "demo": True}))
     write_atomically(folder / "watchdesk.yaml", SETTINGS.format(language=language))
+    jobs = yaml.safe_load((DEFAULTS / "schedules.yaml").read_bytes())["jobs"]
+    write_atomically(
+        folder / "schedules.yaml", yaml.safe_dump({"jobs": {name: jobs[name] for name in JOBS}}, sort_keys=False)
+    )
     workspace, clock = Workspace.at(folder), SetClock(START)
     with holding(workspace.lock(), f"A demo is already running in {folder}."):
         Store(open_market(workspace, write=True), SetClock(_at("01-01T00:00"))).put(_market())
         hub = Hub(workspace, clock)
         hub.listener = listener
         for symbol, quote in hub.view.quotes(HOLDINGS).items():
-            cost = worth(HOLDINGS[symbol], to_price(quote.price))
-            hub.account.ledger.book(
-                f"opening:{symbol}", "opening", quote.day, "CNY", symbol, shares=HOLDINGS[symbol], cost=cost, cash=-cost
+            shares, price = HOLDINGS[symbol], to_price(quote.price)
+            hub.accounts.paper.ledger.book_trade(
+                f"opening:{symbol}", quote.day, symbol, shares, price, 0, -worth(shares, price)
             )
         asyncio.run(_play(hub, clock, show))
     return hub

@@ -7,13 +7,15 @@ from datetime import datetime
 from functools import cached_property
 from typing import Any
 
+from watchdesk.action.accounts import Accounts
+from watchdesk.action.assessor import Assessor
 from watchdesk.action.gate import Gate
-from watchdesk.action.ledger import Ledger
 from watchdesk.action.outbox import Outbox
-from watchdesk.action.paper import PaperAccount
 from watchdesk.action.publishing import Posts
 from watchdesk.action.replies import Replies
+from watchdesk.action.shadow import ShadowBook
 from watchdesk.action.states import Entry, Proposals
+from watchdesk.action.stops import Stops
 from watchdesk.cognition.assignment import markets_of
 from watchdesk.desk.config import config_version, keep_as_last_good, load_config
 from watchdesk.market.clock import Clock
@@ -49,9 +51,14 @@ class Hub:
         self._version = config_version(workspace)
         self.config = load_config(workspace, self.view, last_good=last_good)
         self.outbox = Outbox(self.db, clock, self._voice(), workspace.root)
-        self.account = PaperAccount(Ledger(self.db, clock, "paper"), self.view)
+        self.accounts = Accounts(self.outbox, self.view, lambda: self.config.settings, self.secrets if live else None)
         self.proposals = Proposals(self.db, clock, self._observe)
-        self.gate = Gate(self.proposals, self.outbox, self.account, self.view, lambda: self.feed, self.config.limits)
+        self.assessor = Assessor(self.accounts, self.proposals, lambda: self.config.limits)
+        self.gate = Gate(self.assessor, lambda: self.feed)
+        self.stops = Stops(self.gate)
+        self.shadow = ShadowBook(
+            self.accounts.shadow, self.proposals, self.view, lambda: self.config.limits.stop_loss_ratio
+        )
         self.posts = Posts(self.outbox, workspace.outputs / "published")
         self.replies = Replies(self.gate, self.posts)
 
@@ -79,7 +86,7 @@ class Hub:
 
     @property
     def held(self) -> list[str]:
-        return list(self.account.holdings().positions)
+        return list(dict.fromkeys(name for each in self.accounts.all for name in each.ledger.holdings().positions))
 
     @property
     def followed(self) -> list[str]:
@@ -113,7 +120,7 @@ class Hub:
             self.outbox.tell_once("settings", "settings_rejected", cause=str(error))
             self.db.note("settings_trouble", str(error))
             return True
-        self.outbox.voice, self.gate.limits = self._voice(), self.config.limits
+        self.outbox.voice = self._voice()
         if (before.connectors, before.settings.sentinel.poll) != (
             self.config.connectors,
             self.config.settings.sentinel.poll,

@@ -9,8 +9,9 @@ from watchdesk.desk.hub import Hub
 from watchdesk.desk.runs import Runs
 from watchdesk.market.clock import stamp
 from watchdesk.market.errors import BadInput
+from watchdesk.market.fact import Fact
 from watchdesk.market.instrument import parse
-from watchdesk.market.proposal import Idea
+from watchdesk.market.proposal import Evidence, Idea
 from watchdesk.workspace.fields import Symbol
 from watchdesk.workspace.files import fingerprint
 from watchdesk.workspace.staging import Staged, first_problem, read_staged, staged_files
@@ -24,6 +25,8 @@ class _Payload(BaseModel):
     run: str | None = None
     symbols: list[Symbol] = Field(default_factory=list)
     extended: bool = False
+    report: str | None = None
+    facts: list[Fact] = Field(default_factory=list, max_length=100)
     idea: Idea | None = None
     text: str = Field("", max_length=20_000)
 
@@ -70,7 +73,9 @@ class Intake:
             if payload.idea is None or now - message.timestamp > _OLDEST_IDEA:
                 raise BadInput(f"A proposal from {message.sender} has no idea in it, or is over a day old.")
             idea = payload.idea.model_copy(update={"symbol": parse(payload.idea.symbol).symbol})
-            await hub.gate.propose(key, idea, "agent", payload.run)
+            await hub.gate.propose(
+                key, idea, "agent", Evidence(run=payload.run, report=payload.report, facts=payload.facts)
+            )
         with hub.db.writing():
             if message.type == "post" and payload.text:
                 hub.posts.offer(key, payload.text, hub.config.settings.publish.telegram_channel)

@@ -76,12 +76,12 @@ class NewsWatch:
         recent = Counter[str]()
         for item in items:
             recent[item.symbol] += item.heat * (
-                item.kind != "social" and (item.published_at or now) > now - BURST_WINDOW
+                item.kind == "media" and (item.published_at or now) > now - BURST_WINDOW
             )
         for symbol, count in recent.items():
             if count >= BURST_COPIES:
                 week = sum(
-                    item.heat for item in self.hub.view.news([symbol], now - 7 * WINDOW) if item.kind != "social"
+                    item.heat for item in self.hub.view.news([symbol], now - 7 * WINDOW) if item.kind == "media"
                 )
                 if count >= BURST_MULTIPLE * (week - count) * BURST_WINDOW / (7 * WINDOW):
                     self._event("news_burst", symbol, calendar(market_of(symbol)).day_of(now), "")

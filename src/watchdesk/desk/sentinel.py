@@ -1,6 +1,6 @@
 """Watches prices. It is pure code: an alert waits for no model and costs no token."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import date, datetime, timedelta
 
 import numpy as np
@@ -14,7 +14,6 @@ from watchdesk.market.instrument import Market, market_of, parse
 from watchdesk.market.money import PRICE_SCALE
 from watchdesk.market.quote import Quote
 from watchdesk.perception.detectors import Background, Signal, detect
-from watchdesk.perception.feed import is_frozen
 from watchdesk.perception.sources import batches
 
 WAIT_FOR_CLOSE = timedelta(minutes=90)  # after this, a closing price is history for the evening brief
@@ -24,8 +23,8 @@ _AFTER_THE_BELL = {"HK": timedelta(minutes=16)}  # its free quotes are delayed
 
 
 class Sentinel:
-    def __init__(self, hub: Hub) -> None:
-        self.hub = hub
+    def __init__(self, hub: Hub, polled: Callable[[], None]) -> None:
+        self.hub, self._polled = hub, polled
         self._closed: dict[str, date] = {}  # the day whose closing price has arrived
         self._backgrounds: dict[str, tuple[object, Background]] = {}
         self._silent: dict[Market, int] = {}
@@ -69,6 +68,15 @@ class Sentinel:
         if extended:
             late += self._signals(list((await self.hub.feed.quotes(extended, extended=True)).values()))
         raise_alerts(self.hub, late)
+        if self.hub.live and (
+            unseen := [
+                name
+                for name in self.hub.shadow.symbols
+                if name not in symbols and calendar(market_of(name)).is_open(now)
+            ]
+        ):
+            await self.hub.feed.quotes(unseen)
+        self._polled()
         self._closed |= {quote.symbol: quote.day for quote in seen if quote.closed}
         if self.hub.live:
             self._notice_silence(regular, seen, now)
@@ -125,11 +133,7 @@ class Sentinel:
     def _notice_silence(self, asked: Sequence[str], seen: Sequence[Quote], now: datetime) -> None:
         hub = self.hub
         for market in {market for market in map(market_of, asked) if calendar(market).is_open(now)}:
-            alive = any(
-                hub.feed.is_answering(quote.symbol) and not is_frozen(quote, now)
-                for quote in seen
-                if market_of(quote.symbol) == market
-            )
+            alive = any(hub.feed.is_fresh(quote) for quote in seen if market_of(quote.symbol) == market)
             warming_up = now < calendar(market).last_opened(now).open + _AFTER_THE_BELL.get(market, timedelta())
             self._silent[market] = 0 if alive or warming_up else self._silent.get(market, 0) + 1
             lost = self._silent[market] >= SILENT_POLLS

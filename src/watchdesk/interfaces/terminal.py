@@ -49,7 +49,7 @@ def _cell(value: Any) -> str:
     if isinstance(value, dict):
         return " ".join(map(_cell, value.values()))
     if isinstance(value, int | float) and not isinstance(value, bool):
-        return f"{value:,.4f}".rstrip("0").rstrip(".")
+        return f"{value:,.4f}".rstrip("0").rstrip(".") if abs(value) < 1e7 else f"{value:,.0f}"
     return "" if value is None else str(value)
 
 

@@ -53,6 +53,9 @@ class Calendar:
         index = bisect_left(self.days, day.isoformat())
         return self._at(index) if self.days[index : index + 1] == [day.isoformat()] else None
 
+    def closing_stamp(self, day: str) -> int:
+        return self._bells[bisect_left(self.days, day)][1]
+
     def hours(self, day: date) -> Session:
         """The day's session, or the usual hours for a day that the calendar does not list."""
         opens, closes = (datetime.combine(day, bell, self.zone) for bell in (time(9, 30), _USUAL_CLOSE[self.market]))
@@ -103,6 +106,10 @@ def cache_in(folder: Path) -> None:
     """Keep built calendars in `folder`: building one takes up to a second, reading it milliseconds."""
     global _cache_folder
     _cache_folder = folder
+
+
+def cache_folder() -> Path | None:
+    return _cache_folder
 
 
 @cache

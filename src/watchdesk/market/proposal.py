@@ -2,25 +2,42 @@
 
 import hashlib
 from datetime import date
-from typing import Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from watchdesk.market.fact import Fact
 
 Side = Literal["buy", "sell"]
-Origin = Literal["agent", "owner"]
+Origin = Literal["agent", "owner", "stop"]
 MAX_SHARES = 10**9
+Level = Annotated[float, Field(gt=0, lt=1e7)]
+Fraction = Annotated[float, Field(ge=0, le=1)]
 
 
 class Idea(BaseModel):
     """What an agent or the owner asks for. It has no field that could approve anything."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
 
     symbol: str = Field(max_length=40)
     side: Side
-    quantity: int = Field(gt=0, le=MAX_SHARES, description="shares")
+    quantity: int | None = Field(None, gt=0, le=MAX_SHARES, description="shares; give this or weight")
+    weight: Fraction | None = Field(None, description="the share of the account to end up with, such as 0.05")
+    entry_low: Level | None = None
+    entry_high: Level | None = None
+    stop: Level | None = None
+    target: Level | None = None
+    horizon_days: int | None = Field(None, gt=0, le=3650)
     reasons: str = Field("", max_length=600)
     wrong_if: str = Field("", max_length=300, description="what would prove the idea wrong")
+    confidence: Fraction | None = None
+
+    @model_validator(mode="after")
+    def _sized_once(self) -> Self:
+        if (self.quantity is None) == (self.weight is None):
+            raise ValueError("give either a quantity or a weight")
+        return self
 
 
 class Order(BaseModel):
@@ -43,6 +60,23 @@ class Order(BaseModel):
         return hashlib.sha256(self.model_dump_json().encode()).hexdigest()
 
 
+class Rating(BaseModel):
+    """The shares are of the account, after the trade."""
+
+    grade: Literal["low", "medium", "high"]
+    position: float
+    industry: float | None
+    invested: float
+
+
+class Evidence(BaseModel):
+    """What led to a proposal, copied so that it outlasts the report."""
+
+    run: str | None = None
+    report: str | None = None
+    facts: list[Fact] = Field(default_factory=list, max_length=100)
+
+
 class Proposal(BaseModel):
     model_config = ConfigDict(frozen=True)
 
@@ -52,4 +86,9 @@ class Proposal(BaseModel):
     origin: Origin
     reference: int  # the price that the owner was shown, or 0 when there was none
     priced_on: date | None
-    run: str | None = None  # whose report and facts led to it
+    stop: int = 0  # that a buy would have, or that a stop-loss sale has hit
+    size: float | None = None  # the order's share of the account
+    after_loss: bool = False  # whether it was made soon after a losing sale, or on a losing day
+    remarks: tuple[str, ...] = ()  # codes of what the owner should know about its size
+    rating: Rating | None = None
+    evidence: Evidence = Field(default_factory=Evidence)

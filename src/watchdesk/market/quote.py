@@ -18,6 +18,8 @@ class Quote:
     open: float | None = None
     high: float | None = None
     low: float | None = None
+    st: bool | None = None  # from the name that came with a live A-share quote
+    lot: int | None = None
     extended: bool = False  # outside regular hours, when `prev_close` is the close of `day` itself
 
     @property

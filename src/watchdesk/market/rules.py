@@ -1,5 +1,8 @@
 """Exchange rules and fees, by the date from which they hold. docs/trading.md lists them with their sources."""
 
+from bisect import bisect_right
+from functools import cache
+from typing import NamedTuple
 from dataclasses import dataclass
 from datetime import date
 from functools import lru_cache
@@ -46,8 +49,7 @@ ASSUMED_HK_LOT = 100
 _SAME_DAY_FUNDS = ("511", "513", "518")  # Shanghai's bond, cross-border and gold funds
 
 
-@dataclass(frozen=True)
-class Fee:
+class Fee(NamedTuple):
     """A charge on each order. Amounts are in hundredths of the market's currency."""
 
     name: str
@@ -96,8 +98,20 @@ COMMISSION_MINIMUM: dict[Market, int] = {"CN": 500, "HK": 500, "US": 100}
 SLIPPAGE = 100_000
 
 
-@lru_cache(maxsize=64)
+_CHANGES = sorted({fee.since for fee in _FEES} | {since for _, since, _, _ in _BANDS})
+
+
+def last_change(day: date) -> date:
+    """Of any fee or daily limit. Tables are cached by it."""
+    return _CHANGES[bisect_right(_CHANGES, day) - 1]
+
+
 def fees(market: Market, day: date) -> tuple[Fee, ...]:
+    return _fees(market, last_change(day))
+
+
+@cache
+def _fees(market: Market, day: date) -> tuple[Fee, ...]:
     commission = Fee("commission", market, _ALWAYS, COMMISSION_RATE, minimum=COMMISSION_MINIMUM[market])
     current = {fee.name: fee for fee in _FEES if fee.market == market and fee.since <= day}
     return (commission, *(fee for fee in current.values() if fee.rate or fee.per_share))

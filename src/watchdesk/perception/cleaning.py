@@ -30,7 +30,7 @@ def _words() -> dict[str, re.Pattern[str]]:
 
 def tags_of(title: str, kind: str) -> str:
     words = _words()
-    tags = [tag for tag in WARNINGS if words[tag].search(title)]
+    tags = [tag for tag in WARNINGS if kind != "social" and words[tag].search(title)]
     tags = [] if tags and words["lifted"].search(title) else tags
     return " ".join(tags + [tag for tag in ("results", "major") if kind == "official" and words[tag].search(title)])
 
@@ -40,6 +40,12 @@ def _tags(titles: pd.Series, kinds: pd.Series) -> pd.Series:
     counts = [titles.astype("str").str.count(f"(?i){_words()[tag].pattern}") for tag in WARNINGS]
     hits = titles[(pd.concat(counts, axis=1).sum(axis=1) > 0) | (kinds == "official")]
     return pd.Series(map(tags_of, hits, kinds[hits.index]), hits.index, dtype="str").replace("", None)
+
+
+def tone(title: str) -> int:
+    """1, 0 or -1."""
+    words = _words()
+    return bool(words["positive"].search(title)) - bool(words["negative"].search(title) or tags_of(title, "media"))
 
 
 def _text(markup: str) -> str:

@@ -41,7 +41,9 @@ def _caused(bars: pd.DataFrame, causes: pd.DataFrame) -> pd.DataFrame:
     # Sources take splits out without saying so, and the reverse: count one only if the prices show it.
     shown = (np.abs(move + size) < np.abs(move)) & ((rows["basis"] == "unstated") | (np.abs(size) > _PLAIN_SPLIT))
     split = rows["split"].where(shown | (rows["basis"] == "traded")).fillna(1)
-    paid = (rows["dividend"] / rows["before"]).where(~rows["basis"].isin(DIVIDENDS_REMOVED))
+    # A dividend is as paid, so the later splits that the prices have had taken out are taken out of it too.
+    hidden = (rows["split"].fillna(1) / split)[::-1].groupby(rows["symbol"]).cumprod()
+    paid = (rows["dividend"] / hidden / rows["before"]).where(~rows["basis"].isin(DIVIDENDS_REMOVED))
     # A dividend above the price is on another share basis.
     caused = rows[["symbol", "day"]].assign(factor=split / (1 - paid.where(paid < 1).fillna(0)))
     return caused[caused["factor"] != 1]

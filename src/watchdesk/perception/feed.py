@@ -34,7 +34,7 @@ class Feed(Protocol):
 
     def next_news(self, symbols: Sequence[str], now: datetime) -> datetime | None: ...
 
-    def is_answering(self, symbol: str) -> bool:
+    def is_fresh(self, quote: Quote) -> bool:
         """False when the price that `quotes` gave is only the last one known."""
 
     async def close(self) -> None: ...
@@ -61,7 +61,7 @@ class StoredFeed:
     def next_news(self, symbols: Sequence[str], now: datetime) -> datetime | None:
         return self._next("news", "known_at", symbols, now)
 
-    def is_answering(self, symbol: str) -> bool:
+    def is_fresh(self, quote: Quote) -> bool:
         return True
 
     async def close(self) -> None:
@@ -129,8 +129,9 @@ class LiveFeed:
     def next_news(self, symbols: Sequence[str], now: datetime) -> None:
         return None
 
-    def is_answering(self, symbol: str) -> bool:
-        return symbol not in self._unanswered
+    def is_fresh(self, quote: Quote) -> bool:
+        silent = quote.symbol in self._unanswered and self._sources.serving("quotes", market_of(quote.symbol))
+        return not silent and not is_frozen(quote, self._view.now)
 
     async def close(self) -> None:
         for task in list(self._overdue):

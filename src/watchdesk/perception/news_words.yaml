@@ -9,3 +9,6 @@ major: >-
   重大资产重组(?!管理办法|的监管|前|情形|交易对方)|控制权|实施其他风险警示|控股股东.{0,12}(司法|轮候)冻结|要约收购|破产|重整|违约|重大诉讼|会计差错|变更会计师|(董事长|总经理|财务总监).{0,6}(辞职|辞任|逝世)|内幕消息|內幕消息|inside information|very substantial|major transaction|winding.up|bankruptcy|receivership|non-reliance|late filing|delay in publication|\brestatement|changes? in control|(change|resignation) (of|in) (\S+ ){0,2}(auditor|accountant)|material impairment|cybersecurity incident|item (1\.03|1\.05|2\.01|2\.04|2\.06|3\.01|4\.01|4\.02|5\.01)
 # A headline that lifts or denies one of the above gets no warning tag.
 lifted: 撤销.{0,4}(退市)?风险警示|(?<!停)(?<!停牌、)复牌|復牌|转债.{0,12}终止上市|结案|不存在|澄清|扭亏|resumption of|resumes? trading|regains compliance|(closes|ends|drops) (\S+ ){0,2}(probe|investigation)
+# The tone of a headline, for the screener's sentiment score.
+positive: 预增|扭亏|增长|大增|创新高|中标|增持|回购|获批|超预期|上调|\b(beats?|surges?|soars?|record|upgrade[sd]?|raises|buyback|wins|approval|outperform)\b
+negative: 下滑|下降|亏损|减持|质押|冻结|诉讼|处罚|召回|不及预期|下调|跌停|\b(miss(es)?|plunges?|slumps?|downgrade[sd]?|cuts|lawsuit|recalls?|layoffs|warns?|fraud)\b

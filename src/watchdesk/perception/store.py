@@ -62,6 +62,8 @@ class Store:
             tuples = ", ".join([marks] * (len(cells) // len(names)))
             sql = f"INSERT INTO {table} ({_quoted(names)}) VALUES {tuples} ON CONFLICT DO {conflict}"
             changed += self.db.conn.execute(sql, cells).rowcount
+        if changed and table in ("bars", "actions", "members"):
+            self.db.add("changes", day=rows["day"].min())
         return changed
 
     def _read(self, sql: str, *params: Any) -> pd.DataFrame:

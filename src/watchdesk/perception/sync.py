@@ -17,7 +17,7 @@ from watchdesk.perception.connectors.health import Trouble
 from watchdesk.perception.frames import TABLE_OF, Batch
 from watchdesk.perception.sources import FROM_EVERY_SOURCE, Answer, Sources, is_outage
 from watchdesk.perception.store import Store
-from watchdesk.perception.ticks import as_quotes, final_at, is_suspect
+from watchdesk.perception.ticks import ST_MARK, as_quotes, final_at, is_suspect
 
 _MINUTE, _HOUR, _DAY = timedelta(minutes=1), timedelta(hours=1), timedelta(days=1)
 SETTLING = 10 * _MINUTE  # after the closing price, before a vendor's daily bar is taken as final
@@ -241,5 +241,5 @@ class Sync:
         ]
         if market == "CN":
             flags = priced[priced["name"].notna()]
-            found.append(Batch("members", flags.assign(group="ST", member=flags["name"].str.contains("ST|退")), source))
+            found.append(Batch("members", flags.assign(group="ST", member=flags["name"].str.contains(ST_MARK)), source))
         return found

@@ -1,6 +1,8 @@
 """From a price with a time to a Quote of the right session, and whether to believe it."""
 
+import re
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -11,6 +13,7 @@ from watchdesk.market.clock import moment
 from watchdesk.market.instrument import Market, market_of
 from watchdesk.market.quote import Quote
 
+ST_MARK = "ST|退"  # in the name of a stock under special treatment, or being delisted
 _CLOSING_AUCTION = {"HK": timedelta(minutes=8)}
 JUMP, THIN_JUMP = 0.10, 0.04  # between two ticks, in regular and in extended hours
 _OUTSIDE_RANGE = 0.02
@@ -53,7 +56,8 @@ def as_quotes(rows: pd.DataFrame, source: str, now: datetime, *, extended: bool 
     for row in rows.astype(object).where(rows.notna(), None).to_dict("records"):
         # A vendor's clock may run a little ahead of this machine's.
         if quote := as_quote(row | {"at": min(row["at"], now.timestamp())}, source, extended=extended):
-            yield quote
+            is_st = bool(re.search(ST_MARK, row["name"])) if row["name"] and market_of(quote.symbol) == "CN" else None
+            yield replace(quote, st=is_st, lot=int(row["lot"]) if row["lot"] else None)
 
 
 def is_suspect(quote: Quote, last: Quote | None) -> bool:

@@ -1,9 +1,13 @@
 """Reading the store as of a clock. No method takes an end time, so the future cannot be asked for."""
 
+from math import prod
+from pathlib import Path
+from watchdesk.market.calendar import cache_folder
+from watchdesk.perception.panel import Panel, load_panel
 import json
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from itertools import pairwise
 from typing import Any
 
@@ -71,12 +75,25 @@ class View:
         row = self._db.one(
             "SELECT symbol, name, name_en, industry, listed, delisted, lot FROM instruments WHERE symbol = ?", symbol
         )
-        if row is None or symbol in INDEX_NAMES:
-            return Listing(symbol, *INDEX_NAMES.get(symbol, (None, None)))
-        listing = dict(row)
+        if symbol in INDEX_NAMES:
+            return Listing(symbol, *INDEX_NAMES[symbol])
+        lot = live.lot if (live := self._live.get((symbol, False))) else None
+        if row is None:
+            return Listing(symbol, lot=lot)
+        listing: dict[str, Any] = dict(row) | {"lot": lot or row["lot"]}
         if listing["delisted"] and listing["delisted"] > calendar(market_of(symbol)).day_of(self.now).isoformat():
             listing["delisted"] = None
         return Listing(**listing)
+
+    def listings(self, market: Market) -> dict[str, Listing]:
+        """`delisted` may lie after the clock, so compare it with the day."""
+        rows = self._db.conn.execute("SELECT symbol, name, name_en, industry, listed, delisted, lot FROM instruments")
+        return {row[0]: Listing(*row) for row in rows if market_of(row[0]) == market}
+
+    def panel(self, market: Market) -> Panel:
+        """Every finished session's bars."""
+        folders = [Path(self._db.value("SELECT file FROM pragma_database_list")).parent / "cache", cache_folder()]
+        return load_panel(self._db, market, list(filter(None, folders)), calendar(market).last_closed(self.now).day.isoformat())
 
     def names(self) -> list[tuple[str, str | None, str | None]]:
         """Symbol, name and English name of everything listed."""
@@ -105,6 +122,8 @@ class View:
         """From dated flags alone. A day's flag is known before its open."""
         if market_of(symbol) != "CN":
             return False
+        if (live := self._live.get((symbol, False))) and live.st is not None:
+            return live.st
         sql = """SELECT * FROM
             (SELECT st, day FROM bars WHERE symbol = ?1 AND day <= ?2 AND st NOT NULL ORDER BY day DESC LIMIT 1)
             UNION ALL SELECT member, max(day) FROM members WHERE "group" = 'ST' AND symbol = ?1 AND day <= ?2
@@ -220,6 +239,11 @@ class View:
             stamp(self.now),
         )
 
+    def dollar_rates(self) -> dict[str, Row]:
+        """Units of each currency to the dollar, if one from the last two weeks is stored."""
+        rows = self.series(["USDCNY", "USDHKD"], "rate", self.now.date() - timedelta(days=14))
+        return {row["subject"].removeprefix("USD"): row for row in rows}
+
     def options(self, symbol: str) -> list[Row]:
         """The latest known chain."""
         latest = "SELECT max(known_at) FROM options WHERE symbol = ?1 AND known_at <= ?2"
@@ -240,6 +264,37 @@ class View:
             json.dumps(list(symbols)),
             stamp(self.now),
         )
+
+    def filed_after(self, known_until: dict[str, int]) -> list[Row]:
+        """For each symbol, the statement figures that have become known since a time, in that order."""
+        return self._db.all(
+            "SELECT fundamentals.* FROM json_each(?) AS asked CROSS JOIN fundamentals INDEXED BY fundamentals_known "
+            "ON symbol = asked.key AND known_at > asked.value AND known_at <= ?",
+            json.dumps(known_until),
+            stamp(self.now),
+        )
+
+    def splits(self, symbols: Iterable[str]) -> dict[str, list[tuple[date, float]]]:
+        """Whether or not stored prices show them. A large factor with no recorded cause counts as one."""
+        sql = f"SELECT symbol, day, factor, split, dividend FROM actions WHERE {_AMONG} AND known_at <= ? ORDER BY day"
+        found: dict[str, list[tuple[date, float]]] = {}
+        for symbol, day, factor, split, dividend in self._db.all(sql, json.dumps(list(symbols)), stamp(self.now)):
+            if (ratio := split or Action(symbol, day, factor or 1, split, dividend).share_ratio) != 1:
+                found.setdefault(symbol, []).append((date.fromisoformat(day), ratio))
+        return found
+
+    def as_traded(self, symbol: str, price: float, day: date) -> float | None:
+        """A stored price with the vendor's later splits undone, which removes its look-ahead. None if it cannot be."""
+        basis = self._db.value("SELECT basis FROM bars WHERE symbol = ? AND day <= ? ORDER BY day DESC LIMIT 1", symbol, day.isoformat())
+        if basis in (None, "traded", "back"):
+            return None if basis == "back" else price
+        sql = "SELECT split FROM actions WHERE symbol = ? AND day > ? AND split NOT NULL AND coalesce(factor, 1) BETWEEN 0.9 AND 1.1"
+        return price * prod(split for (split,) in self._db.all(sql, symbol, day.isoformat()))
+
+    def files_as_foreign(self, symbol: str) -> bool:
+        """A US listing that has never filed a quarter's results is an ADR or the like."""
+        sql = "SELECT 1 FROM fundamentals WHERE symbol = ? AND known_at <= ? AND julianday(end) - julianday(start) BETWEEN 80 AND 100"
+        return market_of(symbol) == "US" and not self._db.one(f"{sql} LIMIT 1", symbol, stamp(self.now))
 
     def fundamentals(self, symbols: Iterable[str], measures: Iterable[str]) -> list[Row]:
         """The latest known revision of each figure, with `first_known`, oldest period first."""

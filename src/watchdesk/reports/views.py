@@ -15,11 +15,15 @@ _MARKS = {"title": "# ", "heading": "## ", "item": "- ", "text": "", "row": ""}
 _RELATIVE_UNITS = ("change", "fraction", "times")
 
 
-def _filled(text: str, report: Report, show: Callable[[Fact], str]) -> str:
+def _cited(text: str, report: Report, show: Callable[[Fact], str]) -> str:
     return CITATION.sub(lambda cited: show(report.facts[cited[1]]), text)
 
 
-def _with_content(blocks: Iterable[Block]) -> list[Block]:
+def filled(text: str, report: Report) -> str:
+    return _cited(text, report, lambda fact: figure(fact, report.language))
+
+
+def with_content(blocks: Iterable[Block]) -> list[Block]:
     """Without the headings that have nothing left under them."""
     kept: list[Block] = []
     for block in reversed(list(blocks)):
@@ -31,10 +35,11 @@ def _with_content(blocks: Iterable[Block]) -> list[Block]:
 def as_message(report: Report, *, notes: bool = True) -> str:
     """Plain text for a phone."""
     lines, previous = [], "title"
-    for block in _with_content(
-        block for block in report.blocks if not block.detail and (notes or block.kind != "note")
-    ):
-        text = _filled(block.text, report, lambda fact: figure(fact, report.language)).replace("\t", " · ")
+    for block in with_content(block for block in report.blocks if not block.detail and (notes or block.kind != "note")):
+        if block.kind == "row" != previous:  # a phone has no room for a table's header
+            previous = "row"
+            continue
+        text = filled(block.text, report).replace("\t", " · ")
         gap = block.kind == "heading" or (
             block.kind in ("text", "note") and previous not in ("title", "heading", "note")
         )
@@ -53,8 +58,8 @@ def as_markdown(report: Report) -> str:
         return f"{figure(fact, report.language)}[^{fact.id}]"
 
     parts = []
-    for kind, blocks in groupby(_with_content(report.blocks), lambda block: block.kind):
-        lines = [_MARKS.get(kind, "") + _filled(_escaped(block.text), report, note) for block in blocks]
+    for kind, blocks in groupby(with_content(report.blocks), lambda block: block.kind):
+        lines = [_MARKS.get(kind, "") + _cited(_escaped(block.text), report, note) for block in blocks]
         if kind == "row":
             lines.insert(1, "\t".join(["---"] * (lines[0].count("\t") + 1)))
             lines = ["| " + line.replace("\t", " | ") + " |" for line in lines]
@@ -101,9 +106,9 @@ def for_model(text: str, report: Report, *, ids: bool = True) -> str:
         value = figure(fact, report.language)
         return "(withheld)" if not shareable(fact) else f"{{{fact.id}: {value}}}" if ids else value
 
-    return _filled(text, report, show)
+    return _cited(text, report, show)
 
 
 def as_prompt(report: Report) -> str:
-    blocks = (block for block in _with_content(report.blocks) if block.kind != "note")
+    blocks = (block for block in with_content(report.blocks) if block.kind != "note")
     return "\n".join(_MARKS[block.kind] + for_model(block.text, report).replace("\t", " | ") for block in blocks)

@@ -46,6 +46,8 @@ def figure(fact: Fact, language: Language) -> str:
     value, unit = fact.value, fact.unit
     if unit.endswith("/share") or unit == "points":
         return price_text(value) if value > 0 else f"{value:,.2f}"
+    if unit in ("score", "number"):
+        return f"{value:z.{0 if unit == 'score' else 2}f}"
     if unit in ("change", "fraction", "times"):
         return {"change": f"{value:+z.2%}", "fraction": f"{value:z.1%}", "times": f"{value:z.1f}{_TIMES[language]}"}[
             unit

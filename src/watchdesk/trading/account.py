@@ -1,40 +1,116 @@
 """What an account holds, and how the engine is asked about one of its instruments."""
 
-from dataclasses import dataclass, field
-from datetime import date
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import date, datetime
+from functools import cached_property
 
 import numpy as np
 
 from watchdesk.market.instrument import Listing, parse
-from watchdesk.market.money import to_price
+from watchdesk.market.money import PRICE_PER_CASH, to_price
 from watchdesk.market.proposal import Order
 from watchdesk.market.quote import Action, Quote
 from watchdesk.market.rules import allows_same_day_sale
 from watchdesk.trading.engine import Book, Orders, Outcome, Tape, step
 from watchdesk.trading.terms import Terms
 
+MICRO = 1_000_000
+
 
 @dataclass(frozen=True)
 class Position:
     symbol: str
     shares: int = 0
-    cost: int = 0  # of all the shares, in hundredths
-    stop: int = 0
-    bought_on: date | None = None  # the latest purchase
-    bought: int = 0  # shares bought on that day
+    fraction: int = 0  # millionths of a share beyond those, which only a real broker can hold
+    cost: int | None = 0  # of all the shares, in hundredths; None when the broker does not say
+    anchor: int = 0  # the price that the stop-loss ratio is measured from
+    stop: int = 0  # a tighter stop, given with a purchase
+    buys: tuple[tuple[date, int], ...] = ()  # the latest purchases whose dates are known
+
+    @property
+    def quantity(self) -> float:
+        return self.shares + self.fraction / MICRO if self.fraction else self.shares
+
+    def worth(self, price: int) -> int:
+        return round(self.quantity * price / PRICE_PER_CASH)
+
+    def stop_at(self, ratio: float) -> int:
+        return max(self.stop, round(self.anchor * (1 - ratio)))
+
+    def bought_since(self, day: date) -> int:
+        return min(self.shares, sum(shares for bought_on, shares in self.buys if bought_on >= day))
 
     def locked_on(self, day: date) -> int:
-        return self.bought if self.bought_on == day and not allows_same_day_sale(parse(self.symbol)) else 0
+        return 0 if allows_same_day_sale(parse(self.symbol)) else self.bought_since(day)
 
 
 @dataclass(frozen=True)
 class Holdings:
     account: str
-    cash: dict[str, int] = field(default_factory=dict)
+    cash: dict[str, int] = field(default_factory=dict)  # a currency that is missing has an unknown balance
     positions: dict[str, Position] = field(default_factory=dict)
+    as_of: dict[str, datetime] = field(default_factory=dict)  # when each real account was last read
 
     def position(self, symbol: str) -> Position:
         return self.positions.get(symbol, Position(symbol))
+
+
+def combine(accounts: Sequence[Holdings]) -> Holdings:
+    """Several accounts as one, for weights and briefs. Orders and stops always concern a single account."""
+    total = Holdings(" + ".join(account.account for account in accounts))
+    for account in accounts:
+        total.as_of.update(account.as_of)
+        for currency, cash in account.cash.items():
+            total.cash[currency] = total.cash.get(currency, 0) + cash
+        for symbol, held in account.positions.items():
+            other = total.position(symbol)
+            cost = None if held.cost is None or other.cost is None else held.cost + other.cost
+            shares, fraction = divmod((held.shares + other.shares) * MICRO + held.fraction + other.fraction, MICRO)
+            total.positions[symbol] = replace(
+                held, shares=shares, fraction=fraction, cost=cost, buys=held.buys + other.buys
+            )
+    return total
+
+
+@dataclass(frozen=True)
+class Valuation:
+    """Amounts in one currency: of everything when dated rates allow, and otherwise of that currency's part alone."""
+
+    holdings: Holdings
+    currency: str
+    prices: Mapping[str, int]
+    per_dollar: Mapping[str, float]
+
+    @cached_property
+    def _rates(self) -> dict[str, float]:
+        present = {self.currency, *(name for name, cash in self.holdings.cash.items() if cash)}
+        present |= {parse(symbol).currency for symbol in self.holdings.positions}
+        if not present <= set(self.per_dollar):
+            return {self.currency: 1}
+        return {name: self.per_dollar[self.currency] / self.per_dollar[name] for name in present}
+
+    def convert(self, amount: float, currency: str) -> float:
+        return amount * self._rates.get(currency, 0)
+
+    @property
+    def symbols(self) -> list[str]:
+        return [symbol for symbol in self.holdings.positions if parse(symbol).currency in self._rates]
+
+    def value(self, symbol: str) -> float:
+        """Nothing for a position with no price: the rules that need one refuse first."""
+        return self.convert(self.holdings.position(symbol).worth(self.prices.get(symbol, 0)), parse(symbol).currency)
+
+    @cached_property
+    def invested(self) -> float:
+        return sum(map(self.value, self.symbols))
+
+    @property
+    def equity(self) -> float:
+        return self.invested + sum(self.convert(cash, currency) for currency, cash in self.holdings.cash.items())
+
+    def share(self, amount: float) -> float:
+        return amount / max(self.equity, 1)
 
 
 @dataclass(frozen=True)
@@ -57,13 +133,20 @@ class Security:
 
 
 def step_one(
-    position: Position, cash: int, security: Security, *, order: Order | None = None, action: Action | None = None
+    position: Position,
+    cash: int,
+    security: Security,
+    *,
+    order: Order | None = None,
+    action: Action | None = None,
+    stop: int = 0,
 ) -> Outcome:
+    """`stop` is the position's own, which the engine adjusts for `action` and checks against the price."""
     quote = security.quote
-    held = (position.shares, position.locked_on(quote.day), position.cost, position.stop)
+    held = (position.shares, position.locked_on(quote.day), position.cost or 0, stop)
     prices = np.array([[to_price(quote.price)], [to_price(quote.prev_close or 0)]])
     flags = np.array([[security.st], [quote.suspended]])
-    wanted = (order.signed_quantity, order.limit, position.stop) if order else (0, 0, 0)
+    wanted = (order.signed_quantity, order.limit, stop) if order else (0, 0, 0)
     return step(
         Book(quote.day, cash, *np.array(held)[:, None]),
         security.terms,

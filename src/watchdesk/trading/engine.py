@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 from datetime import date
 from enum import IntEnum
 from fractions import Fraction
+from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,8 +23,8 @@ class Refusal(IntEnum):
     NONE = 0
     NO_PRICE = 1
     SUSPENDED = 2
-    ODD_QUANTITY = 3
-    NOT_HELD = 4
+    NOT_HELD = 3
+    ODD_QUANTITY = 4
     T_PLUS_ONE = 5
     LIMIT_UP = 6
     LIMIT_DOWN = 7
@@ -30,8 +32,7 @@ class Refusal(IntEnum):
     NO_CASH = 9
 
 
-@dataclass(frozen=True)
-class Book:
+class Book(NamedTuple):
     """One currency's cash, and an entry for each instrument."""
 
     day: date
@@ -42,8 +43,7 @@ class Book:
     stop: Ints  # 0 for none
 
 
-@dataclass(frozen=True)
-class Tape:
+class Tape(NamedTuple):
     """The market at one instant. A price of 0 is a missing one."""
 
     day: date
@@ -54,15 +54,13 @@ class Tape:
     actions: Sequence[tuple[int, Action]] = ()  # not yet in the book, with their instruments' positions
 
 
-@dataclass(frozen=True)
-class Orders:
+class Orders(NamedTuple):
     quantity: Ints  # positive to buy, negative to sell, 0 for no order
     limit: Ints  # 0 for none
     stop: Ints  # set when a buy fills
 
 
-@dataclass(frozen=True)
-class Outcome:
+class Outcome(NamedTuple):
     book: Book
     filled: Ints
     price: Ints
@@ -74,20 +72,21 @@ class Outcome:
 def step(book: Book, terms: Terms, tape: Tape, orders: Orders) -> Outcome:
     """Apply corporate actions, release yesterday's buys, fill orders with fees, and report stops that are hit."""
     if tape.day > book.day:
-        book = replace(book, day=tape.day, locked=np.zeros_like(book.locked))
+        book = book._replace(day=tape.day, locked=np.zeros_like(book.locked))
     for position, action in tape.actions:
         book = _apply(book, position, action, int(tape.prev_close[position] or tape.price[position]))
     price, refusal = _match(book, terms, tape, orders)
-    filled = np.where(refusal == Refusal.NONE, orders.quantity, 0)
+    filled = orders.quantity * (refusal == 0)
     value = (np.abs(filled) * price + PRICE_PER_CASH // 2) // PRICE_PER_CASH
-    fees = charge(rules.fees(terms.market, tape.day), filled, value, terms.fund)
+    fees = charge(terms.fees(tape.day), filled, value, terms.fund)
     flow = -np.sign(filled) * value - fees
-    if unpaid := _unaffordable(book.cash, flow):
+    if (cash := book.cash + int(flow.sum())) < 0:
+        unpaid = _unaffordable(book.cash, flow)
         refusal[unpaid] = Refusal.NO_CASH
         filled[unpaid] = fees[unpaid] = flow[unpaid] = 0
-    book = _settle(book, terms, filled, flow, orders.stop)
-    stopped = (book.shares > 0) & (tape.price > 0) & (tape.price <= book.stop)
-    return Outcome(book, filled, price, fees, refusal, stopped)
+        cash = book.cash + int(flow.sum())
+    book = _settle(book, terms, filled, flow, orders.stop, cash)
+    return Outcome(book, filled, price, fees, refusal, (tape.price > 0) & (tape.price <= book.stop))
 
 
 def _apply(book: Book, position: int, action: Action, ex_price: int) -> Book:
@@ -99,51 +98,55 @@ def _apply(book: Book, position: int, action: Action, ex_price: int) -> Book:
     cash = round((held * to_price(action.dividend or 0) + fraction * ex_price) / PRICE_PER_CASH)
     cost[position] = cost[position] - cash if shares[position] else 0
     stop[position] = round(int(stop[position]) / Fraction(action.factor))
-    return replace(book, cash=book.cash + cash, shares=shares, cost=cost, stop=stop)
+    return book._replace(cash=book.cash + cash, shares=shares, cost=cost, stop=stop)
 
 
 def _match(book: Book, terms: Terms, tape: Tape, orders: Orders) -> tuple[Ints, Ints]:
-    quantity, side = orders.quantity, np.sign(orders.quantity)
+    quantity, side, quoted = orders.quantity, np.sign(orders.quantity), tape.price
+    tick = terms.tick(tape.day, quoted)
     down, up = terms.price_limits(tape.day, tape.prev_close, tape.st)
-    tick = terms.tick(tape.day, tape.price)
-    slipped = tape.price + side * (tape.price * rules.SLIPPAGE // RATE_SCALE)
+    slipped = quoted + side * (quoted * terms.slippage // RATE_SCALE)
     price = np.minimum(np.maximum((slipped + tick // 2) // tick * tick, down), up)
-    limited = orders.limit > 0
-    price = np.where(limited & (side * (price - orders.limit) > 0), orders.limit, price)
-    checks = (
-        (Refusal.BEYOND_LIMIT, limited & (side * (tape.price - orders.limit) > 0)),
-        (Refusal.LIMIT_DOWN, (side < 0) & (tape.price <= down)),
-        (Refusal.LIMIT_UP, (side > 0) & (tape.price >= up)),
-        (Refusal.T_PLUS_ONE, -quantity > book.shares - book.locked),
-        (Refusal.ODD_QUANTITY, ~terms.is_legal(quantity, book.shares)),
-        (Refusal.NOT_HELD, -quantity > book.shares),
-        (Refusal.SUSPENDED, tape.suspended),
-        (Refusal.NO_PRICE, (tape.price <= 0) | ((tape.prev_close <= 0) & (terms.market == "CN"))),
-    )
-    refusal = np.zeros_like(quantity)
-    for code, applies in checks:  # the later check is the more basic, and wins
-        refusal[applies] = code
-    return price, refusal * (side != 0)
+    beyond = nothing = side == 2
+    if orders.limit.any():
+        beyond = (orders.limit > 0) & (side * (quoted - orders.limit) > 0)
+        price = np.where((orders.limit > 0) & (side * (price - orders.limit) > 0), orders.limit, price)
+    after = book.shares + quantity
+    # In the order of Refusal, so that the most basic cause is the one given.
+    checks = [
+        nothing,
+        (np.minimum(quoted, tape.prev_close) if terms.market == "CN" else quoted) <= 0,
+        tape.suspended,
+        after < 0,
+        ~terms.is_legal(quantity, book.shares),
+        after < book.locked,
+        (side > 0) & (quoted >= up),
+        (side < 0) & (quoted <= down),
+        beyond,
+    ]
+    return price, np.array(checks).argmax(axis=0) * (side != 0)
 
 
-def charge(fees: Sequence[Fee], quantity: Ints, value: Ints, fund: Bools) -> Ints:
-    total = np.zeros_like(value)
-    for fee in fees:
-        exact = value * fee.rate + np.abs(quantity) * fee.per_share if fee.per_share else value * fee.rate
-        if fee.round_up_to:
-            amount = -(-exact // (RATE_SCALE * fee.round_up_to)) * fee.round_up_to
-        else:
-            amount = (exact + RATE_SCALE // 2) // RATE_SCALE
-        amount = np.minimum(np.maximum(amount, fee.minimum), fee.cap) if fee.cap else np.maximum(amount, fee.minimum)
-        due = quantity < 0 if fee.side == "sell" else quantity != 0
-        total += amount * (due if fee.on_funds else due & ~fund)
-    return total
+@lru_cache(maxsize=64)
+def _schedule(fees: tuple[Fee, ...]) -> tuple[Ints, ...]:
+    """The fees as columns, so that all are charged in one operation. Rounding is an offset before a division."""
+    unit = np.array([[fee.round_up_to or 1] for fee in fees])
+    offset = np.array([[RATE_SCALE * fee.round_up_to - 1 if fee.round_up_to else RATE_SCALE // 2] for fee in fees])
+    rate, per_share, minimum, cap = np.array([[fee.rate, fee.per_share, fee.minimum, fee.cap or 2**62] for fee in fees]).T[:, :, None]
+    # By the order's side (none, buy, sell) and then the same for funds.
+    due = np.array([[0, fee.side == "both", 1, 0, fee.side == "both" and fee.on_funds, fee.on_funds] for fee in fees])
+    return rate, per_share, offset, RATE_SCALE * unit, unit, minimum, cap, due
+
+
+def charge(fees: tuple[Fee, ...], quantity: Ints, value: Ints, fund: Bools) -> Ints:
+    rate, per_share, offset, divisor, unit, minimum, cap, due = _schedule(fees)
+    amounts = (value * rate + np.abs(quantity) * per_share + offset) // divisor * unit
+    payable = due.take(np.sign(quantity) % 3 + 3 * fund, axis=1)
+    return (np.minimum(np.maximum(amounts, minimum), cap) * payable).sum(axis=0)  # type: ignore[no-any-return]
 
 
 def _unaffordable(cash: int, flow: Ints) -> list[int]:
     """Sales pay first; then buys are taken in order while cash lasts."""
-    if cash + flow.sum() >= 0:
-        return []
     cash, unpaid = cash + int(flow[flow > 0].sum()), []
     for position in np.flatnonzero(flow < 0).tolist():
         if cash + flow[position] >= 0:
@@ -153,17 +156,17 @@ def _unaffordable(cash: int, flow: Ints) -> list[int]:
     return unpaid
 
 
-def _settle(book: Book, terms: Terms, filled: Ints, flow: Ints, stop: Ints) -> Book:
+def _settle(book: Book, terms: Terms, filled: Ints, flow: Ints, stop: Ints, cash: int) -> Book:
     bought, sold = filled > 0, np.maximum(-filled, 0)
     # Split so that cost times shares cannot overflow.
-    each, rest = np.divmod(book.cost, np.maximum(book.shares, 1))
-    released = each * sold + rest * sold // np.maximum(book.shares, 1)
+    each, rest = np.divmod(book.cost, held := np.maximum(book.shares, 1))
+    released = each * sold + rest * sold // held
     shares = book.shares + filled
     return Book(
         book.day,
-        book.cash + int(flow.sum()),
+        cash,
         shares,
-        book.locked + filled * (bought & ~terms.same_day_sale),
+        book.locked + filled * (bought > terms.same_day_sale),
         book.cost - released - flow * bought,
         np.where(bought, stop, book.stop) * (shares > 0),
     )

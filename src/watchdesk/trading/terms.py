@@ -1,5 +1,7 @@
 """The exchange's terms for a row of instruments in one market, as arrays."""
 
+from itertools import product
+from typing import NamedTuple
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
@@ -21,10 +23,10 @@ NO_LIMIT = 2**60
 _BOARDS: tuple[Board, ...] = get_args(Board)
 _UNREFORMED = len(_BOARDS)
 _BEIJING = _BOARDS.index("beijing")
+_CN_TICKS = np.array([rules.ticks("CN", date.max)[0][1], rules.CN_FUND_TICK])
 
 
-@dataclass(frozen=True)
-class Terms:
+class Terms(NamedTuple):
     market: Market
     board: Ints
     fund: Bools
@@ -32,6 +34,13 @@ class Terms:
     lot: Ints
     same_day_sale: Bools
     limits_from: Ints  # the ordinal of the first day with a price limit
+    flat_fee: tuple[rules.Fee, ...] = ()  # replaces the market's fees, slippage and ticks
+
+    @classmethod
+    def flat(cls, count: int, fee: float) -> "Terms":
+        """One fee and no other rule, to compare with other engines."""
+        zeros, charge = np.zeros(count, dtype=np.int64), rules.Fee("flat", "US", date.min, round(fee * rules.RATE_SCALE))
+        return cls("US", zeros, zeros > 0, zeros + 1, zeros + 1, zeros == 0, zeros, (charge,))
 
     @classmethod
     def of(cls, listings: Sequence[Listing]) -> "Terms":
@@ -49,12 +58,22 @@ class Terms:
             np.array([_first_limited_day(listing) for listing in listings]),
         )
 
-    def take(self, positions: Ints) -> "Terms":
-        return replace(self, **{field.name: getattr(self, field.name)[positions] for field in fields(self)[1:]})
+    def take(self, at: NDArray[np.intp]) -> "Terms":
+        sizes = self.minimum[at], self.lot[at]
+        return Terms(self.market, self.board[at], self.fund[at], *sizes, self.same_day_sale[at], self.limits_from[at], self.flat_fee)
+
+    def fees(self, day: date) -> tuple[rules.Fee, ...]:
+        return self.flat_fee or rules.fees(self.market, day)
+
+    @property
+    def slippage(self) -> int:
+        return 0 if self.flat_fee else rules.SLIPPAGE
 
     def tick(self, day: date, price: Ints) -> Ints:
+        if self.flat_fee:
+            return self.lot
         if self.market == "CN":
-            return np.where(self.fund, rules.CN_FUND_TICK, rules.ticks("CN", day)[0][1])
+            return _CN_TICKS.take(self.fund)
         floors, sizes = np.array(rules.ticks(self.market, day)).T
         return np.asarray(sizes[np.searchsorted(floors, price, side="right") - 1])
 
@@ -62,31 +81,35 @@ class Terms:
         """Limit-down and limit-up. They are 0 and NO_LIMIT where there are none."""
         if self.market != "CN":
             return np.zeros_like(prev_close), np.full_like(prev_close, NO_LIMIT)
-        band, tick = _band_table(day)[self.board, st.astype(np.int8)], self.tick(day, prev_close)
-        unit, inward = 100 * tick, self.board == _BEIJING
-        up = (prev_close * (100 + band) + np.where(inward, 0, unit // 2)) // unit * tick
-        down = (prev_close * (100 - band) + np.where(inward, unit - 1, unit // 2)) // unit * tick
-        free = self.limits_from > day.toordinal()
+        table = _band_table(rules.last_change(day)).take(self.board * 4 + self.fund * 2 + st, axis=1)
+        percent, offset, unit, tick = table[:2], table[2:4], table[4], table[5]
+        down, up = (prev_close * percent + offset) // unit * tick
         # A penny stock may always move by one tick.
-        up, down = np.maximum(up, prev_close + tick), np.minimum(down, prev_close - tick)
-        return np.where(free, 0, down), np.where(free, NO_LIMIT, up)
+        down, up = np.minimum(down, prev_close - tick), np.maximum(up, prev_close + tick)
+        free = self.limits_from > day.toordinal()
+        return (np.where(free, 0, down), np.where(free, NO_LIMIT, up)) if free.any() else (down, up)
 
     def is_legal(self, quantity: Ints, held: Ints) -> Bools:
         """Buys are positive. A sale may take the whole odd lot with it."""
         size = np.abs(quantity)
         whole = (size >= self.minimum) & (size % self.lot == 0)
-        odd_lot = (size == held) | ((self.lot > 1) & (size % self.lot == held % self.lot))
-        return np.asarray(whole | ((quantity < 0) & odd_lot))
+        left = held + quantity
+        return whole | ((quantity < 0) & (left % self.lot == 0) & ((left == 0) | (self.lot > 1)))  # type: ignore[no-any-return]
 
     def round_down(self, quantity: Ints) -> Ints:
         """The largest legal buy that is no larger."""
-        return np.where(quantity >= self.minimum, quantity // self.lot * self.lot, 0)
+        return (quantity - quantity % self.lot) * (quantity >= self.minimum)
 
 
 @lru_cache(maxsize=64)
 def _band_table(day: date) -> Ints:
-    bands = rules.bands(day)
-    return np.array([*(bands[board] for board in _BOARDS), (rules.UNREFORMED_BAND,) * 2])
+    """A column for each board, stock or fund, and ordinary or ST. Limits round half up, but inwards in Beijing."""
+    bands, columns = rules.bands(day), []
+    for board, pair in enumerate([*(bands[board] for board in _BOARDS), (rules.UNREFORMED_BAND,) * 2]):
+        for tick, band in product(_CN_TICKS.tolist(), pair):
+            offsets = (100 * tick - 1, 0) if board == _BEIJING else (50 * tick, 50 * tick)
+            columns.append([100 - band, 100 + band, *offsets, 100 * tick, tick])
+    return np.array(columns).T.copy()
 
 
 def _is_unreformed(listing: Listing) -> bool:

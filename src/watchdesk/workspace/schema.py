@@ -85,6 +85,9 @@ def create_market(db: Database) -> None:
         """CREATE TABLE raw (
             id TEXT PRIMARY KEY, name TEXT NOT NULL, symbol TEXT NOT NULL, known_at INTEGER NOT NULL,
             body TEXT NOT NULL, source TEXT NOT NULL)""",
+        "CREATE INDEX fundamentals_known ON fundamentals (symbol, known_at)",
+        # The earliest day that each write touched, for the panel. The first token tells one store from another.
+        "CREATE TABLE changes (id INTEGER PRIMARY KEY, day TEXT NOT NULL, token INTEGER DEFAULT (random()))",
         "CREATE INDEX raw_name ON raw (name, symbol, known_at)",
     )
 
@@ -114,7 +117,15 @@ def create_desk(db: Database) -> None:
         "CREATE TABLE updates (id TEXT PRIMARY KEY, at INTEGER NOT NULL)",
         """CREATE TABLE proposals (
             id TEXT PRIMARY KEY, key TEXT NOT NULL UNIQUE, at INTEGER NOT NULL, state TEXT NOT NULL,
-            body TEXT NOT NULL, reasons TEXT NOT NULL DEFAULT '[]', due INTEGER, until INTEGER)""",
+            body TEXT NOT NULL, reasons TEXT NOT NULL DEFAULT '[]', due INTEGER, until INTEGER,
+            filled INTEGER NOT NULL DEFAULT 0, price INTEGER NOT NULL DEFAULT 0,
+            shadowed INTEGER NOT NULL DEFAULT 0)""",
+        """CREATE TRIGGER proposals_stand BEFORE UPDATE OF id, key, at, body ON proposals
+            BEGIN SELECT RAISE(ABORT, 'a changed proposal is a new one'); END""",
+        "CREATE TABLE repricings (id TEXT PRIMARY KEY, done INTEGER NOT NULL DEFAULT 0)",
+        """CREATE TABLE accounts (
+            id TEXT PRIMARY KEY, kind TEXT NOT NULL, since INTEGER NOT NULL, read_at INTEGER NOT NULL)""",
+        "CREATE INDEX proposals_at ON proposals (at)",
         "CREATE INDEX proposals_state ON proposals (state)",
         """CREATE TABLE confirmations (
             subject TEXT PRIMARY KEY, at INTEGER NOT NULL, person TEXT NOT NULL, via TEXT NOT NULL,
@@ -125,9 +136,10 @@ def create_desk(db: Database) -> None:
         "CREATE INDEX audit_subject ON audit (subject)",
         """CREATE TABLE ledger (
             id INTEGER PRIMARY KEY, key TEXT NOT NULL UNIQUE, account TEXT NOT NULL, at INTEGER NOT NULL,
-            day TEXT NOT NULL, kind TEXT NOT NULL, symbol TEXT, shares INTEGER NOT NULL, price INTEGER NOT NULL,
-            fees INTEGER NOT NULL, cash INTEGER NOT NULL, cost INTEGER NOT NULL, currency TEXT NOT NULL,
-            stop INTEGER NOT NULL)""",
+            day TEXT NOT NULL, kind TEXT NOT NULL, currency TEXT NOT NULL, cash INTEGER NOT NULL, symbol TEXT,
+            shares INTEGER, fraction INTEGER, price INTEGER, fees INTEGER, cost INTEGER, anchor INTEGER, stop INTEGER,
+            buys TEXT)""",
+        "CREATE INDEX ledger_account ON ledger (account, symbol)",
         """CREATE TABLE posts (
             id TEXT PRIMARY KEY, key TEXT NOT NULL UNIQUE, at INTEGER NOT NULL, state TEXT NOT NULL,
             text TEXT NOT NULL, chat TEXT)""",
@@ -149,6 +161,7 @@ def create_runs(db: Database) -> None:
         """CREATE TABLE reports (
             run TEXT PRIMARY KEY, skill TEXT NOT NULL, role TEXT NOT NULL, known_at INTEGER NOT NULL,
             path TEXT NOT NULL, body TEXT NOT NULL, public TEXT NOT NULL)""",
+        "CREATE TABLE trials (study TEXT, setting TEXT, sharpe REAL NOT NULL, PRIMARY KEY (study, setting))",
         "CREATE INDEX reports_known ON reports (known_at)",
     )
 

@@ -95,6 +95,19 @@ class Publish(Strict):
     telegram_channel: str | None = None
 
 
+class Screening(Strict):
+    universe: Words = ()  # nothing or "all", "watchlist", an index, or symbols
+
+
+class AccountSettings(Strict):
+    kind: Annotated[Literal["alpaca", "manual"], Lower] = "manual"
+    live: bool = False  # Alpaca's live endpoint instead of its paper one
+    flex_query: str | None = None
+    key_env: str | None = None  # replaces APCA or IBKR at the start of the key variables' names
+    base_url: Url | None = None
+    proxy: Url | None = None
+
+
 class Settings(Strict):
     language: Annotated[Language, Lower] = "en"
     timezone: str = "Asia/Shanghai"
@@ -102,7 +115,16 @@ class Settings(Strict):
     models: Models = Field(default_factory=Models)
     telegram: Telegram = Field(default_factory=Telegram)
     sentinel: Sentinel = Field(default_factory=Sentinel)
+    screen: Screening = Field(default_factory=Screening)
     publish: Publish = Field(default_factory=Publish)
+    accounts: dict[str, AccountSettings] = Field(default_factory=dict)
+
+    @field_validator("accounts")
+    @classmethod
+    def _own_names(cls, accounts: dict[str, AccountSettings]) -> dict[str, AccountSettings]:
+        if {"paper", "shadow"} & set(accounts) or not all(re.fullmatch(r"[\w-]{1,40}", name) for name in accounts):
+            raise ValueError("name an account with letters, digits and hyphens, and not paper or shadow")
+        return accounts
 
     @field_validator("timezone")
     @classmethod

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from watchdesk.cognition.context import Context
-from watchdesk.cognition.datasets import attribution, events, moves, portfolio
+from watchdesk.cognition.datasets import attribution, events, moves, portfolio, screening
 from watchdesk.cognition.roles import ROLES
 from watchdesk.market.errors import DeskError
 
@@ -17,6 +17,7 @@ LOADERS: dict[str, Callable[[Context], Any]] = {
     "earnings": events.earnings,
     "calendar": events.upcoming,
     "attribution": attribution.attribution,
+    "screen": screening.screened,
     "report": events.latest_report,
 }
 # What is fetched, if the store's copy is not fresh, before a dataset is read.
@@ -25,6 +26,7 @@ _NEEDS = {
     "news": ("filings", "news", "headlines"),
     "earnings": ("fundamentals", "releases"),
     "calendar": ("earnings", "actions"),
+    "screen": ("market",),
     "attribution": ("quotes", "peers", "filings", "news"),
 }
 

@@ -7,7 +7,7 @@ from datetime import date, datetime, timedelta
 
 from watchdesk.cognition.context import Context
 from watchdesk.market.calendar import Session, calendar
-from watchdesk.market.clock import moment, stamp
+from watchdesk.market.clock import stamp
 from watchdesk.market.errors import NoData
 from watchdesk.market.fact import Fact
 from watchdesk.market.instrument import Market, market_of
@@ -61,22 +61,15 @@ def earnings(context: Context) -> list[Reported]:
     ):
         if row["first_known"] <= stamp(context.news_since(market_of(symbol))):
             continue
-        figure, growth = _statement_fact(context, row), None
+        figure, growth = context.stored_fact(symbol, row), None
         for old in rows:
             if (old["symbol"], old["measure"]) == (symbol, measure) and _is_year_before(old, row) and old["value"] > 0:
-                base = _statement_fact(context, old)
+                base = context.stored_fact(symbol, old)
                 growth = context.facts.derive(
                     f"{measure}_growth", figure.value / base.value - 1, "change", figure, base
                 )
         found.append(Reported(symbol, figure.period, figure, growth))
     return found
-
-
-def _statement_fact(context: Context, row: Row) -> Fact:
-    period, known_at = f"{row['start']}/{row['end']}", moment(row["known_at"])
-    return context.facts.add(
-        row["symbol"], row["measure"], row["value"], row["unit"], period=period, known_at=known_at, source=row["source"]
-    )
 
 
 def _is_year_before(old: Row, new: Row) -> bool:

@@ -1,7 +1,7 @@
 """The owner's holdings and recent proposals. Every fact here is private."""
 
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 from math import prod
 
 from watchdesk.cognition.assignment import Trade
@@ -30,6 +30,7 @@ class Total:
 @dataclass(frozen=True)
 class Portfolio:
     account: str
+    as_of: dict[str, datetime]
     positions: list[Holding]
     totals: list[Total]
 
@@ -43,34 +44,71 @@ def _own(context: Context, symbol: str | None, measure: str, value: float, unit:
 def holdings(context: Context) -> Portfolio:
     account, derive = context.assignment.holdings, context.facts.derive
     priced = sorted(moves(context, list(account.positions)), key=lambda move: -move.magnitude)
-    portfolio = Portfolio(account.account, [], [])
-    for currency in sorted({parse(move.symbol).currency for move in priced}):
-        group = [move for move in priced if parse(move.symbol).currency == currency]
-        shares = [
-            _own(context, move.symbol, "shares", account.positions[move.symbol].shares, "shares") for move in group
-        ]
-        values = [
-            derive("value", n.value * move.price.value, currency, n, move.price)
-            for n, move in zip(shares, group, strict=True)
-        ]
-        total = None
-        if len(group) == sum(parse(symbol).currency == currency for symbol in account.positions):
-            cash = _own(context, None, "cash", account.cash.get(currency, 0) / CASH_SCALE, currency)
-            total = derive("account_value", cash.value + sum(value.value for value in values), currency, cash, *values)
-            portfolio.totals.append(Total(total, _day_result(context, total, group, values)))
-        for move, value in zip(group, values, strict=True):
-            cost = _own(context, move.symbol, "cost", account.positions[move.symbol].cost / CASH_SCALE, currency)
-            weight = derive("weight", value.value / total.value, "fraction", value, total) if total else None
-            gain = derive("gain", value.value / cost.value - 1, "change", value, cost) if cost.value > 0 else None
-            portfolio.positions.append(Holding(move.symbol, move, weight, gain))
-    return portfolio
+    values = {}
+    for move in priced:
+        shares = _own(context, move.symbol, "shares", account.positions[move.symbol].quantity, "shares")
+        values[move.symbol] = derive(
+            "value", shares.value * move.price.value, parse(move.symbol).currency, shares, move.price
+        )
+    totals = _totals(context, priced, values)
+    wholes = _converted(context, totals) or {currency: total.value for currency, total in totals.items()}
+    positions = []
+    for move in priced:
+        value, cost = values[move.symbol], account.positions[move.symbol].cost
+        paid = _own(context, move.symbol, "cost", cost / CASH_SCALE, value.unit) if cost and cost > 0 else None
+        whole = wholes.get(value.unit)
+        weight = (
+            derive("weight", value.value / whole.value, "fraction", value, whole) if whole and whole.value > 0 else None
+        )
+        positions.append(
+            Holding(
+                move.symbol, move, weight, paid and derive("gain", value.value / paid.value - 1, "change", value, paid)
+            )
+        )
+    shown = [total for currency, total in totals.items() if any(value.unit == currency for value in values.values())]
+    return Portfolio(account.account, account.as_of, positions, shown)
+
+
+def _totals(context: Context, priced: list[Move], values: dict[str, Fact]) -> dict[str, Total]:
+    """For each currency whose cash and prices are all known."""
+    account, totals = context.assignment.holdings, {}
+    for currency, balance in account.cash.items():
+        symbols = [symbol for symbol in account.positions if parse(symbol).currency == currency]
+        if all(symbol in values for symbol in symbols):
+            group = [move for move in priced if move.symbol in symbols]
+            cash, parts = (
+                _own(context, None, "cash", balance / CASH_SCALE, currency),
+                [values[move.symbol] for move in group],
+            )
+            total = context.facts.derive(
+                "account_value", cash.value + sum(part.value for part in parts), currency, cash, *parts
+            )
+            totals[currency] = Total(total, _day_result(context, total, group, parts) if group else None)
+    return totals
+
+
+def _converted(context: Context, totals: dict[str, Total]) -> dict[str, Fact]:
+    """The whole account in each currency, as risk sees it when there are dated rates."""
+    account, rows = context.assignment.holdings, context.view.dollar_rates()
+    needed = {*account.cash, *(parse(symbol).currency for symbol in account.positions)}
+    if len(needed) < 2 or needed - set(totals) or needed - {"USD", *rows}:
+        return {}
+    rates = {
+        name: context.stored_fact(None, row, measure=row["subject"]) for name, row in rows.items() if name in needed
+    }
+    per_dollar = {"USD": 1.0} | {name: rate.value for name, rate in rates.items()}
+    dollars = sum(total.value.value / per_dollar[name] for name, total in totals.items())
+    parents = [*(total.value for total in totals.values()), *rates.values()]
+    return {name: context.facts.derive("account_value", dollars * per_dollar[name], name, *parents) for name in totals}
 
 
 def _day_result(context: Context, total: Fact, group: list[Move], values: list[Fact]) -> Fact | None:
     """Left out when a price is old or shares were bought that day, since it would then be wrong."""
     positions = context.assignment.holdings.positions
     changes = [
-        move.change for move in group if move.change and not move.stale and positions[move.symbol].bought_on != move.day
+        move.change
+        for move in group
+        if move.change and not move.stale and not positions[move.symbol].bought_since(move.day)
     ]
     if len(changes) < len(group):
         return None

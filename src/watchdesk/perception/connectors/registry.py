@@ -61,6 +61,7 @@ def read_connectors(document: Document) -> dict[str, ConnectorSettings]:
     for name, entry in document.validate(_File).connectors.items():
         place, entry = ("connectors", name), entry or {}
         kind = str(entry.get("type") or name)
+        kind = kind.lower() if kind.lower() in BUILT_IN else kind
         if (chosen := connector_class(kind)) is None:
             nearest = difflib.get_close_matches(kind, BUILT_IN, n=1, cutoff=0)[0]
             raise document.error((*place, "type"), f"there is no connector of type '{kind}'. Did you mean '{nearest}'?")

@@ -21,7 +21,7 @@ _LOCK_POLL = 0.01
 
 
 @cache
-def _certificates() -> SSLContext:
+def certificates() -> SSLContext:
     return httpx.create_ssl_context()
 
 
@@ -86,7 +86,7 @@ class Web:
     async def send(self, method: str, url: str, options: dict[str, Any]) -> httpx.Response:
         self._client = self._client or httpx.AsyncClient(
             proxy=self.proxy,
-            verify=_certificates(),
+            verify=certificates(),
             timeout=self.timeout,
             follow_redirects=True,
             headers={"User-Agent": USER_AGENT},

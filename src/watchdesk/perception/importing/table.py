@@ -20,7 +20,7 @@ from watchdesk.perception.importing import records
 from watchdesk.workspace.text import decode
 
 MAX_BYTES, MAX_ROWS, MAX_CELLS = 500_000_000, 5_000_000, 100_000_000
-_SEPARATORS = "\t,;| "
+_SEPARATORS = "\t,;|， "
 _TOP_LINES = 50  # the header is among these
 
 

@@ -44,8 +44,8 @@ class Tally:
     def statement(self, day: date | None, accounts: set[str], *, may_be_all_cash: bool) -> Statement:
         by_line = sorted((sorted(set(lines)), what) for what, lines in self.left_out.items())
         left_out = [f"{_lines(lines)}: {what}." for lines, what in by_line]
-        if not self.held and not (self.cash and may_be_all_cash):
-            raise BadInput(" ".join(["No holdings were found, so nothing was imported.", *left_out[:_SHOWN]]))
+        if not (self.held or left_out or (self.cash and may_be_all_cash)):
+            raise BadInput("No holdings were found, so nothing was imported.")
         if len(accounts := accounts - {""}) > 1:
             self.notes.append(f"The file covers {len(accounts)} accounts, which are added together.")
         positions = [_summed(parts) for _, parts in sorted(self.held.items())]

@@ -179,16 +179,16 @@ proposal_wrong_if: "Wrong if: {text:text}"
 proposal_how: Nothing is placed unless you approve. Tap a button, or reply yes or no to this message, within {minutes} minutes of trading.
 button_approve: Approve
 button_reject: Reject
-order_confirmed: "Confirmed {id}: {side:word} {quantity:,} {symbol:label} ({account:word}). It will be placed at {due:time} if the price holds. Until then, Reject cancels it."
-order_rejected: "Rejected {id}. Nothing was placed."
-order_cancelled: "Cancelled {id}. Nothing was placed."
+order_confirmed: "Confirmed {id}: {side:word} {quantity:,} {symbol:label} ({account:word}). It will be placed at {due:time} if the price holds. Until then you can cancel it."
+order_rejected: "Rejected {id}: {side:word} {quantity:,} {symbol:label} ({account:word}). Nothing was placed."
+order_cancelled: "Cancelled {id}: {side:word} {quantity:,} {symbol:label} ({account:word}). Nothing was traded."
 order_refused: "Risk refused {id}: {side:word} {quantity:,} {symbol:label} ({account:word}). {reasons:why}"
 order_expired: "Proposal {id} expired: {side:word} {quantity:,} {symbol:label} ({account:word}) was not placed."
 order_abandoned: "Not placed: {side:word} {quantity:,} {symbol:label} ({account:word}, {id}). {reasons:why}"
-order_filled: "✅ Filled {id}: {side:word} {quantity:,} {symbol:label} ({account:word}) {reasons:why}"
+order_filled: "✅ Filled {id}: {side:word} {quantity:,} {symbol:label} ({account:word}). {reasons:why}"
 order_unfilled: "Order {id} ended unfilled at the close: {side:word} {quantity:,} {symbol:label} ({account:word}). {reasons:why}"
 order_failed: "Order {id} failed: {side:word} {quantity:,} {symbol:label} ({account:word}). {reasons:why}"
-fill: "at {price:price}, fees {fees:cash}."
+fill: "{quantity:,} at {price:price}, fees {fees:cash}."
 already_decided: "Nothing changed: {id} is already {state:word}."
 not_placed_bare: Not placed. To decide on a proposal, tap its button or reply to its own message.
 not_placed_unclear: Not placed. Reply with just yes or no; another size or price needs a new proposal.
@@ -215,6 +215,66 @@ engine_beyond_limit: The price stayed beyond the order's limit.
 engine_no_cash: Cash did not cover the order and its fees.
 booked_action: "{symbol:label} went ex-rights on {day:day} ({account:word}): shares {shares:+,}, cash {cash:cash}."
 booked_reinvestment: "{symbol:label} went ex-rights on {day:day}, with no record of why. It is booked as a reinvestment that keeps its value ({account:word}): shares {shares:+,}, cash {cash:cash}."
+stop_proposal: |-
+  # 🛑 Stop loss {id}: sell {quantity:,} {symbol:label}
+  The price is {reference:price}, at or below the stop of {stop:price} · account: {account:word}
+  It sells at any price down to a floor of {limit:price}, at least {currency} {amount:cash} before fees.
+plan_entry_low: "Enter from {value:quote}"
+plan_entry_high: "Enter up to {value:quote}"
+plan_stop: "Stop {value:price}"
+plan_target: "Target {value:quote}"
+plan_horizon_days: "Horizon {value} days"
+plan_confidence: "Confidence {value:.0%}"
+rating: "Risk: {rating.grade:word}. Afterwards this name is {rating.position:.1%} of the account, and all stocks {rating.invested:.1%}."
+rating_industry: "Risk: {rating.grade:word}. Afterwards this name is {rating.position:.1%} of the account, its industry {rating.industry:.1%}, and all stocks {rating.invested:.1%}."
+remark_shrunk: The quantity was cut to fit the cash.
+remark_lot_assumed: Its board lot is not known, so 100 shares is assumed.
+button_cancel: Cancel
+button_reprice: Propose again at today's price
+word_stop: a stop loss
+word_cancelling: being cancelled
+word_partial: partly filled
+order_open: "Placed {id}: {side:word} {quantity:,} {symbol:label} at a limit of {limit:price} ({account:word})."
+order_ticket: "# 🎫 Ticket {id}, to enter by hand in {account}\n{side:word} {quantity:,} {symbol:label}, limit {limit:price}, good for today\nWhen it fills: watchdesk filled {id} PRICE"
+order_filling: "{filled:,} of {quantity:,} filled so far at {price:price}: {side:word} {symbol:label} ({account:word}, {id})."
+order_partial: "Order {id} ended partly filled: {side:word} {quantity:,} {symbol:label} ({account:word}). {reasons:why}"
+order_cancelling: "Cancelling what is left of {id}: {side:word} {quantity:,} {symbol:label} ({account:word})."
+order_unknown: "⚠️ {account} did not answer about {id}: {side:word} {quantity:,} {symbol:label} ({cause:text}). It will be looked up, and not sent again."
+fill_plain: "{quantity:,} at {price:price}."
+not_placed_ended: "Not placed: {id} is already {state:word}."
+not_repriced: Nothing changed. Only a lapsed, abandoned or unfilled proposal can be repriced, and only once.
+never_arrived: The broker never received it, so it was not placed.
+broker_said: "The broker says: {text:text}."
+broker_unreachable: "⚠️ The holdings of {account} cannot be read ({cause:text}). The last ones read are used in briefs."
+holdings_unread: "The holdings of {account} could not be read."
+account_gone: The account is no longer in the settings. Check at the broker.
+ticket_unreported: "No fill was reported. If it did fill: watchdesk filled {id} PRICE"
+left_out: "Not supported, and left out of {account}: {rows:list}"
+below_floor: "The price of {price:price} is below the floor of {floor:price}."
+outside_entry: "The price of {price:price} is outside the entry range."
+halted: Trading is halted.
+halt_on: "⏹ Halted: no new order will be placed, stop losses included. Orders already at a broker stand. To go on: watchdesk resume"
+halt_off: Trading is resumed. Each order still needs your confirmation.
+cash_unknown: "The {currency} cash of {account} is not known. Give it with: watchdesk portfolio cash {currency} AMOUNT"
+nothing_to_trade: "That weight leaves no legal quantity to trade, with the holdings and cash that there are."
+senseless_entry: "The entry range is upside down, or far from the price of {price:price}."
+senseless_stop: "The stop is on the wrong side of the entry, or far from the price of {price:price}."
+senseless_target: "The target is on the wrong side of the entry, or far from the price of {price:price}."
+t_plus_one: "Only {free:,} shares can be sold before the next session (T+1)."
+min_holding_days: "Only {free:,} shares have been held for {days} trading days."
+blacklist_st: It is ST, *ST or being delisted.
+blacklist: "It matches {entry:text} in the blacklist."
+max_total_position: "Stocks would be {weight:.1%} of the account; the limit is {limit:.1%}."
+max_daily_loss: "The account lost {loss:.1%} in the latest session, past the limit of {limit:.1%}. Only sales are allowed until the next."
+breaches: "# In {account}, these are already {ratio:.0%} or more below their cost\nNo sale is proposed for that. Their stops start from today's price."
+breach_line: "• {symbol:label} {change:+.1%}, stop {stop:price}"
+stop_locked: "🛑 {symbol:label} ({account:word}) is at its stop, but shares bought today cannot be sold until the next session."
+holdings_age: "{account} is as of {time:time} ({days} {days:day/days} old)"
+limits_changed: "⚠️ risk.yaml was changed. {changes:list}"
+digest: "# Risk this week\n{refused} of {total} proposals were refused."
+digest_rule: "• {rule}: {count}"
+digest_repeated: "• {symbol:label} was refused {count} times."
+digest_after_losses: "• Buys are larger after losses: {after:.1%} of the account ({count}) against {other:.1%} otherwise ({others}), over four weeks."
 
 # Posts
 post_question: "# Post {id}, for {where}\nApprove sends exactly the text below."
@@ -244,3 +304,79 @@ bot_conflict: "⚠️ Another program is reading this bot's messages, probably a
 bot_unreachable: "Telegram cannot be reached: {cause}"
 undelivered: "⚠️ A message ({kind}) could not be delivered: {cause}"
 fault: "⚠️ The {part} hit an error and will try again: {cause}"
+
+# Screens and backtests
+screen_needs_market: "The screener needs a market's prices. Fetch them once with: watchdesk data sync --market CN (or HK, or US)"
+screen_title: "{market:word}, at the close of {day:day}"
+screen_coverage: "Prices cover {priced:,} of the {listed:,} stocks known to be listed ({share:.0%})."
+screen_stale: These prices are old.
+screen_lacking: "No data or too little history for: "
+stage_priced: Priced
+stage_not_suspended: trading
+stage_not_st: not ST or blacklisted
+stage_seasoned: listed 60 days
+stage_liquid: liquid
+stage_calm: no abnormal move
+stage_first_cut: first cut
+stage_second_cut: second cut
+h_watch: Watch
+h_avoid: Avoid, despite the score
+pick: "{pick.symbol:label}, {pick.score}: {pick.reason}"
+but: "; but {warnings:list}"
+factor_change_20d: 20-day return
+factor_change_60d: 60-day return
+factor_trend: MA5 over MA20
+factor_volatility: volatility
+factor_earnings_yield: PE
+factor_book_yield: PB
+factor_pe: PE
+factor_pb: PB
+factor_roe: ROE
+factor_gross_margin: gross margin
+factor_revenue_growth: revenue growth
+factor_net_income_growth: profit growth
+factor_debt_to_assets: debt to assets
+factor_news_tone: news tone
+factor_money_flow: money flow
+warn_news: "news of {tag:word}"
+warn_loss: loss-making
+warn_shrinking: profit is shrinking fast
+warn_debt: heavy debt
+warn_overbought: overbought
+warn_volatile: very volatile
+backtest_title: "Backtest of {name} · {market:word} · {first} to {last}"
+backtest_lead: "It returned {annual} a year, with a worst drawdown of {drawdown}."
+backtest_excess: "That is {excess} a year against {benchmark:name}."
+backtest_setup: "Top {setup.top}, rebalanced {setup.rebalance}, at the next {setup.fill}. Parameters: {parameters}. {trades:,} trades; exchange rules or cash refused {refused:,} orders. Fees exclude slippage."
+h_doubts: Reasons for doubt
+h_figures: Figures
+h_sweep: Every setting tried
+col_measure: Measure
+col_value: Value
+col_parameters: Parameters
+chart_equity: Equity
+chart_drawdown: Drawdown
+chart_trades: "{count:,} trades"
+measure_final_equity: Final equity
+measure_total_return: Total return
+measure_annual_return: Annual return
+measure_max_drawdown: Maximum drawdown
+measure_sharpe: Sharpe
+measure_win_rate: Sales at a profit
+measure_turnover: Turnover a year
+measure_costs: Fees
+measure_benchmark_return: Benchmark's annual return
+measure_excess_return: Excess a year
+measure_in_sample_sharpe: Sharpe, first 70%
+measure_out_of_sample_sharpe: Sharpe, last 30%
+measure_walk_forward_sharpe: Sharpe, walk-forward
+measure_deflated_sharpe: Chance that it beats luck (deflated Sharpe)
+doubt_survivors: "Survivors only: none of the {count:,} stocks at the start stopped trading by the end, so failures are probably missing and the result is flattered."
+doubt_adjusted: Some prices are adjusted, not those that traded, so lots and price limits are approximate.
+doubt_delisted: "{count} {count:holding was/holdings were} delisted and settled at the last price, which is more than may have been recovered."
+no_benchmark: "The benchmark {symbol} has no prices for this range."
+doubt_out_of_sample: The Sharpe in the last 30% of the period is under half that of the first 70%.
+doubt_walk_forward: "Walk-forward is weak: it lost money in {losing} of {folds} later periods."
+doubt_few_trades: "Only {sales} {sales:sale/sales}: too few to judge by."
+doubt_parameters: "{count} parameters are too many for {sales} sales."
+doubt_deflated: "Allowing for {trials} {trials:trial/trials} of this strategy, its Sharpe could well be luck."

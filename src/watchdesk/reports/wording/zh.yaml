@@ -239,16 +239,16 @@ proposal_wrong_if: "证伪条件：{text:text}"
 proposal_how: 未经你确认不会下单。请在 {minutes} 分钟交易时间内点击按钮，或对本条消息回复“确认”或“取消”。
 button_approve: 确认
 button_reject: 拒绝
-order_confirmed: "已确认 {id}：{side:word} {symbol:label} {quantity:,} 股（{account:word}）。若价格未偏离，将于{due:time} 下单；此前点“拒绝”可撤销。"
-order_rejected: "已拒绝 {id}，未下单。"
-order_cancelled: "已撤销 {id}，未下单。"
+order_confirmed: "已确认 {id}：{side:word} {symbol:label} {quantity:,} 股（{account:word}）。若价格未偏离，将于{due:time} 下单；此前可撤销。"
+order_rejected: "已拒绝 {id}，未下单：{side:word} {symbol:label} {quantity:,} 股（{account:word}）。"
+order_cancelled: "已撤销 {id}，没有成交：{side:word} {symbol:label} {quantity:,} 股（{account:word}）。"
 order_refused: "风控拒绝 {id}：{side:word} {symbol:label} {quantity:,} 股（{account:word}）。{reasons:why}"
 order_expired: "提议 {id} 已过期，未下单：{side:word} {symbol:label} {quantity:,} 股（{account:word}）。"
 order_abandoned: "未下单：{side:word} {symbol:label} {quantity:,} 股（{account:word}，{id}）。{reasons:why}"
 order_filled: "✅ 已成交 {id}：{side:word} {symbol:label} {quantity:,} 股（{account:word}），{reasons:why}"
 order_unfilled: "委托 {id} 至收盘未成交：{side:word} {symbol:label} {quantity:,} 股（{account:word}）。{reasons:why}"
 order_failed: "委托 {id} 失败：{side:word} {symbol:label} {quantity:,} 股（{account:word}）。{reasons:why}"
-fill: "成交价 {price:price}，费用 {fees:cash}。"
+fill: "成交 {quantity:,} 股，成交价 {price:price}，费用 {fees:cash}。"
 already_decided: "没有变化：{id} 的状态是“{state:word}”。"
 not_placed_bare: 未下单。请点击提议上的按钮，或直接回复那条提议消息。
 not_placed_unclear: 未下单。请只回复“确认”或“取消”；更改数量或价格需要新的提议。
@@ -275,6 +275,70 @@ engine_beyond_limit: 价格始终未达到限价。
 engine_no_cash: 现金不足以支付价款和费用。
 booked_action: "{symbol:label} 于{day:day}除权除息（{account:word}）：股数 {shares:+,}，现金 {cash:cash}。"
 booked_reinvestment: "{symbol:label} 于{day:day}除权，原因没有记录，按价值不变的再投资入账（{account:word}）：股数 {shares:+,}，现金 {cash:cash}。"
+stop_proposal: |-
+  # 🛑 止损 {id}：卖出 {symbol:label} {quantity:,} 股
+  现价 {reference:price}，已到止损价 {stop:price} · 账户：{account:word}
+  价格不低于底价 {limit:price} 即卖出，至少 {currency} {amount:cash}（不含费用）。
+plan_entry_low: "入场不低于 {value:quote}"
+plan_entry_high: "入场不高于 {value:quote}"
+plan_stop: "止损 {value:price}"
+plan_target: "目标 {value:quote}"
+plan_horizon_days: "期限 {value} 天"
+plan_confidence: "置信度 {value:.0%}"
+rating: "风险：{rating.grade:word}。成交后该股仓位 {rating.position:.1%}，总仓位 {rating.invested:.1%}。"
+rating_industry: "风险：{rating.grade:word}。成交后该股仓位 {rating.position:.1%}，所属行业 {rating.industry:.1%}，总仓位 {rating.invested:.1%}。"
+remark_shrunk: 现金不足，数量已相应减少。
+remark_lot_assumed: 每手股数未知，按 100 股计。
+button_cancel: 撤销
+button_reprice: 按现价重新提议
+word_stop: 止损
+word_low: 低
+word_medium: 中
+word_high: 高
+word_shadow: 影子盘
+word_cancelling: 撤单中
+word_partial: 部分成交
+order_open: "已委托 {id}：{side:word} {symbol:label} {quantity:,} 股，限价 {limit:price}（{account:word}）。"
+order_ticket: "# 🎫 委托单 {id}，请在 {account} 手动下单\n{side:word} {symbol:label} {quantity:,} 股，限价 {limit:price}，当日有效\n成交后请告知：watchdesk filled {id} 成交价"
+order_filling: "{side:word} {symbol:label} {quantity:,} 股，已成交 {filled:,} 股，均价 {price:price}（{account:word}，{id}）。"
+order_partial: "委托 {id} 部分成交后结束：{side:word} {symbol:label} {quantity:,} 股（{account:word}）。{reasons:why}"
+order_cancelling: "正在撤销 {id} 的未成交部分：{side:word} {symbol:label} {quantity:,} 股（{account:word}）。"
+order_unknown: "⚠️ {account} 未答复委托 {id}：{side:word} {symbol:label} {quantity:,} 股（{cause:text}）。之后只会查询，不会重发。"
+fill_plain: "成交 {quantity:,} 股，成交价 {price:price}。"
+not_placed_ended: "未下单：{id} 的状态是“{state:word}”。"
+not_repriced: 没有变化。只有过期、放弃或未成交的提议可以重新定价，且只能一次。
+never_arrived: 券商没有收到该委托，未下单。
+broker_said: "券商答复：{text:text}。"
+broker_unreachable: "⚠️ 无法读取 {account} 的持仓（{cause:text}）。简报沿用上次读到的持仓。"
+holdings_unread: "无法读取 {account} 的持仓。"
+account_gone: 设置中已没有该账户，请到券商处核对。
+ticket_unreported: "未收到成交回报。如已成交：watchdesk filled {id} 成交价"
+left_out: "{account} 中以下品种不受支持，未计入：{rows:list}"
+below_floor: "现价 {price:price} 已低于底价 {floor:price}。"
+outside_entry: "现价 {price:price} 不在入场区间内。"
+halted: 交易已暂停。
+halt_on: "⏹ 已暂停：不会再下任何新单，止损单也不例外。已在券商处的委托不受影响。恢复：watchdesk resume"
+halt_off: 交易已恢复。每笔委托仍需你确认。
+cash_unknown: "不知道 {account} 的 {currency} 现金余额。请告知：watchdesk portfolio cash {currency} 金额"
+nothing_to_trade: 按现有持仓和现金，该目标仓位凑不出可交易的数量。
+senseless_entry: "入场区间上下颠倒，或远离现价 {price:price}。"
+senseless_stop: "止损价方向不对，或远离现价 {price:price}。"
+senseless_target: "目标价方向不对，或远离现价 {price:price}。"
+t_plus_one: "下个交易日之前只有 {free:,} 股可卖（T+1）。"
+min_holding_days: "只有 {free:,} 股已持有满 {days} 个交易日。"
+blacklist_st: 该股是 ST、*ST 或退市股。
+blacklist: "命中黑名单中的 {entry:text}。"
+max_total_position: "成交后总仓位为 {weight:.1%}，上限是 {limit:.1%}。"
+max_daily_loss: "账户在最近交易日亏损 {loss:.1%}，超过 {limit:.1%} 的上限。下个交易日之前只能减仓。"
+breaches: "# {account} 中以下持仓已较成本下跌 {ratio:.0%} 以上\n不会因此提议卖出，止损从今日价格起算。"
+breach_line: "• {symbol:label} {change:+.1%}，止损 {stop:price}"
+stop_locked: "🛑 {symbol:label}（{account:word}）已到止损价，但当日买入的股份须下个交易日才能卖出。"
+holdings_age: "{account} 的持仓截至 {time:time}（{days} 天前）"
+limits_changed: "⚠️ risk.yaml 已被修改。{changes:list}"
+digest: "# 本周风控\n{total} 条提议中有 {refused} 条被拒绝。"
+digest_rule: "• {rule}：{count} 次"
+digest_repeated: "• {symbol:label} 被拒绝了 {count} 次。"
+digest_after_losses: "• 亏损之后买得更多：近四周平均占账户 {after:.1%}（{count} 次），其他时候 {other:.1%}（{others} 次）。"
 
 # Posts
 post_question: "# 待发布 {id}，发往 {where}\n确认后将原样发出以下内容。"
@@ -304,3 +368,82 @@ bot_conflict: "⚠️ 另一个程序正在读取这个机器人的消息，可�
 bot_unreachable: "无法连接 Telegram：{cause}"
 undelivered: "⚠️ 有一条消息（{kind}）未能送达：{cause}"
 fault: "⚠️ {part} 出错，稍后重试：{cause}"
+
+# Screens and backtests
+screen_needs_market: 选股需要整个市场的价格。请先运行一次：watchdesk data sync --market CN（或 HK、US）
+screen_title: "{market:word}，{day:day}收盘"
+screen_coverage: "已知上市 {listed:,} 只，有价格的 {priced:,} 只（{share:.0%}）。"
+screen_stale: 这些价格已过时。
+screen_lacking: 缺少数据或历史太短：
+stage_priced: 有价格
+stage_not_suspended: 未停牌
+stage_not_st: 非 ST 及黑名单
+stage_seasoned: 上市满 60 日
+stage_liquid: 流动性达标
+stage_calm: 无异常波动
+stage_first_cut: 初筛
+stage_second_cut: 复筛
+h_watch: 关注
+h_avoid: 得分虽高，建议回避
+pick: "{pick.symbol:label}，{pick.score} 分：{pick.reason}"
+but: "；但{warnings:list}"
+factor_change_20d: 20日涨幅
+factor_change_60d: 60日涨幅
+factor_trend: 5日线高于20日线
+factor_volatility: 波动率
+factor_earnings_yield: 市盈率
+factor_book_yield: 市净率
+factor_pe: 市盈率
+factor_pb: 市净率
+factor_roe: 净资产收益率
+factor_gross_margin: 毛利率
+factor_revenue_growth: 营收增速
+factor_net_income_growth: 利润增速
+factor_debt_to_assets: 资产负债率
+factor_news_tone: 新闻倾向
+factor_money_flow: 资金流向
+warn_news: "有{tag:word}消息"
+warn_loss: 亏损
+warn_shrinking: 利润大幅下滑
+warn_debt: 负债率高
+warn_overbought: 超买
+warn_volatile: 波动很大
+word_daily: 每日
+word_weekly: 每周
+word_monthly: 每月
+backtest_title: "{name} 回测 · {market:word} · {first} 至 {last}"
+backtest_lead: "年化收益 {annual}，最大回撤 {drawdown}。"
+backtest_excess: "相对{benchmark:name} 年化 {excess}。"
+backtest_setup: "持有前 {setup.top} 只，调仓：{setup.rebalance:word}，以次日 {setup.fill} 价成交。参数：{parameters}。共 {trades:,} 笔成交；{refused:,} 笔因交易规则或现金未成交。费用不含滑点。"
+h_doubts: 值得怀疑之处
+h_figures: 指标
+h_sweep: 试过的全部参数
+col_measure: 指标
+col_value: 数值
+col_parameters: 参数
+chart_equity: 净值
+chart_drawdown: 回撤
+chart_trades: "{count:,} 笔成交"
+measure_final_equity: 期末资产
+measure_total_return: 总收益
+measure_annual_return: 年化收益
+measure_max_drawdown: 最大回撤
+measure_sharpe: 夏普比率
+measure_win_rate: 胜率
+measure_turnover: 年换手
+measure_costs: 费用
+measure_benchmark_return: 基准年化收益
+measure_excess_return: 年化超额
+measure_in_sample_sharpe: 夏普（前 70%）
+measure_out_of_sample_sharpe: 夏普（后 30%）
+measure_walk_forward_sharpe: 夏普（滚动前推）
+measure_deflated_sharpe: 不是运气的概率（缩减夏普）
+doubt_survivors: "幸存者偏差：期初的 {count:,} 只股票到期末没有一只停止交易，失败的公司很可能缺失，结果偏乐观。"
+doubt_adjusted: 部分价格是复权价而非成交价，手数和涨跌停只是近似。
+doubt_delisted: "有 {count} 笔持仓退市，按最后价格结算，实际可能拿不回这么多。"
+no_benchmark: "基准 {symbol} 在此区间没有价格。"
+doubt_out_of_sample: 后 30% 区间的夏普不到前 70% 的一半。
+doubt_walk_forward: "滚动前推表现弱：后 {folds} 段中有 {losing} 段亏损。"
+doubt_few_trades: "只有 {sales} 笔卖出，不足以下结论。"
+doubt_parameters: "{sales} 笔卖出撑不起 {count} 个参数。"
+doubt_deflated: "考虑到该策略已试过 {trials} 次，这个夏普很可能只是运气。"

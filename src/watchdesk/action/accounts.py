@@ -1,0 +1,203 @@
+"""The owner's accounts. Real holdings come only from a broker or its export, and from trades reported since."""
+
+import asyncio
+from uuid import uuid4
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from datetime import date, datetime, timedelta
+from typing import Literal
+
+from watchdesk.action.brokers import Broker, FlexBroker, ManualBroker, PaperBroker
+from watchdesk.action.ledger import PAPER, SHADOW, Ledger
+from watchdesk.action.outbox import Outbox
+from watchdesk.action.paper import apply_actions
+from watchdesk.market.calendar import calendar
+from watchdesk.market.clock import end_of, stamp
+from watchdesk.market.errors import BadInput, DeskError
+from watchdesk.market.instrument import market_of, parse
+from watchdesk.market.money import CASH_SCALE
+from watchdesk.market.proposal import Order, Side
+from watchdesk.market.statement import Held, Statement
+from watchdesk.perception.view import View
+from watchdesk.trading.account import MICRO, Holdings, Position, combine
+from watchdesk.workspace.settings import AccountSettings, Settings
+
+_FRESH = {"alpaca": timedelta(minutes=5), "manual": timedelta(hours=6)}
+_AFTER_FAILURE = timedelta(minutes=1)
+
+
+@dataclass
+class Account:
+    name: str
+    kind: Literal["paper", "alpaca", "manual"]
+    ledger: Ledger
+    broker: Broker
+    readable: bool = False  # whether the broker can be asked for holdings
+    elsewhere: list[Order] = field(default_factory=list)  # open at the broker, but not placed from here
+    next_read: datetime | None = None
+    reading: asyncio.Lock = field(default_factory=asyncio.Lock)  # so that an older answer never follows a newer one
+
+    def trades(self, symbol: str) -> bool:
+        return self.kind != "alpaca" or market_of(symbol) == "US"
+
+
+class Accounts:
+    def __init__(
+        self, outbox: Outbox, view: View, settings: Callable[[], Settings], keys: dict[str, str] | None
+    ) -> None:
+        """With no `keys`, as on any clock but the system's, no real broker can be reached."""
+        self.outbox, self.db, self.view, self._settings, self._keys = outbox, outbox.db, view, settings, keys
+        self._open: dict[tuple[str, AccountSettings | None], Account] = {}
+        self.shadow = Ledger(self.db, outbox.clock, SHADOW)
+
+    def _account(self, name: str) -> Account:
+        key = (name, self._settings().accounts.get(name))
+        if key not in self._open:
+            self._open[key] = self._connect(*key)
+        return self._open[key]
+
+    def _connect(self, name: str, settings: AccountSettings | None) -> Account:
+        ledger = Ledger(self.db, self.outbox.clock, name)
+        if name == PAPER:
+            return Account(name, "paper", ledger, PaperBroker(ledger, self.view))
+        if settings is None or self._keys is None:
+            return Account(name, settings.kind if settings else "manual", ledger, ManualBroker())
+        if settings.kind == "alpaca":
+            from watchdesk.action.alpaca import Alpaca
+
+            return Account(name, "alpaca", ledger, Alpaca(name, settings, self._keys), readable=True)
+        if not settings.flex_query:
+            return Account(name, "manual", ledger, ManualBroker())
+        flex = FlexBroker(
+            self._keys.get(f"{settings.key_env or 'IBKR'}_FLEX_TOKEN"),
+            settings.flex_query,
+            settings.base_url,
+            settings.proxy,
+        )
+        return Account(name, "manual", ledger, flex, readable=True)
+
+    @property
+    def paper(self) -> Account:
+        return self._account(PAPER)
+
+    @property
+    def real(self) -> list[Account]:
+        """Those in the settings, and the manual ones that an import has named."""
+        imported = self.db.all("SELECT id FROM accounts WHERE kind = 'manual' AND since <= ?", stamp(self.view.now))
+        configured = self._settings().accounts
+        read = {name for (name,) in self.db.all("SELECT id FROM accounts WHERE since <= ?", stamp(self.view.now))}
+        names = [name for name in configured if self._keys is not None or name in read]
+        return [self._account(name) for name in dict.fromkeys([*names, *(name for (name,) in imported)])]
+
+    @property
+    def all(self) -> list[Account]:
+        return [*self.real, self.paper]
+
+    def get(self, name: str) -> Account:
+        if account := next((account for account in self.all if account.name == name), None):
+            return account
+        raise BadInput(f"There is no account named {name}. There are: {', '.join(each.name for each in self.all)}.")
+
+    def together_with(self, account: Account) -> list[Account]:
+        return [account] if account.kind == "paper" else self.real
+
+    @property
+    def main(self) -> Holdings:
+        """What the briefs are about."""
+        return combine([account.ledger.holdings() for account in self.real or [self.paper]])
+
+    def route(self, symbol: str, side: Side, quantity: int | None) -> Account:
+        """A sale goes where the shares are; a buy where the stock is held, or else where there is most cash for it."""
+
+        def held(account: Account) -> int:
+            return account.ledger.holdings().position(symbol).shares
+
+        def cash(account: Account) -> int:
+            return account.ledger.holdings().cash.get(parse(symbol).currency, -1)
+
+        real = [account for account in self.real if account.trades(symbol)]
+        if side == "buy":
+            return max(
+                real, key=lambda account: (cash(account) > 0, held(account) > 0, cash(account)), default=self.paper
+            )
+        holders = [account for account in real if held(account)] or [self.paper] * bool(held(self.paper))
+        return next(
+            (each for each in holders if held(each) >= (quantity or 10**12)),
+            max(holders or real, key=held, default=self.paper),
+        )
+
+    def apply_actions(self) -> None:
+        with self.db.writing():
+            apply_actions(self.shadow, self.view)
+            for account in self.all:
+                for row in apply_actions(account.ledger, self.view, stops_only=account.kind == "alpaca"):
+                    code = "booked_reinvestment" if row["kind"] == "reinvestment" else "booked_action"
+                    self.outbox.tell(row["key"], code, **row)
+
+    async def read(self, account: Account) -> bool:
+        """Bring an account into line with its broker. False if the broker could not be read."""
+        try:
+            async with account.reading:
+                now, found = self.view.now, await account.broker.read()
+            if found:
+                self.reconcile(account.name, found[0], f"read:{uuid4().hex}", account.kind)
+        except DeskError as error:
+            account.next_read = now + _AFTER_FAILURE * (1 if account.kind == "alpaca" else 30)
+            self.outbox.tell_once(
+                f"broker:{account.name}", "broker_unreachable", account=account.name, cause=str(error)
+            )
+            return False
+        if found:
+            account.next_read, account.elsewhere = now + _FRESH[account.kind], found[1]
+            left_out = found[0].left_out
+            self.outbox.tell_once(
+                f"broker:{account.name}", "left_out" if left_out else None, account=account.name, rows=left_out
+            )
+        return True
+
+    def reconcile(
+        self, name: str, statement: Statement, key: str, kind: str = "manual"
+    ) -> list[tuple[str, float, float]]:
+        """Replace one account's holdings. Returns each symbol whose quantity differed, with the old and the new."""
+        ledger, now = Ledger(self.db, self.outbox.clock, name), self.view.now
+        zone = self._settings().zone
+        read_at = min(now, end_of(statement.day, zone)) if statement.day else now
+        stated, differences = {held.symbol: held for held in statement.positions}, []
+        with self.db.writing():
+            self.db.add("accounts", id=name, kind=kind, since=stamp(now), read_at=stamp(read_at))
+            self.db.change("accounts", name, kind=kind, read_at=stamp(read_at))
+            known = self._as_of(ledger, statement.day)
+            if known.positions and statement.left_out and not stated and kind == "manual":
+                raise BadInput(f"No row is a supported holding, so {name} stays as it was. {' '.join(statement.left_out[:5])}")
+            for symbol in dict.fromkeys([*stated, *known.positions]):
+                day = min(statement.day or date.max, calendar(market_of(symbol)).last_opened(now).day)
+                before = known.position(symbol)
+                after = _stated(before, stated.get(symbol), day)
+                if after != before or (kind == "manual" and symbol in stated):
+                    ledger.book(f"{key}:{symbol}", "statement", day, after)
+                if after.quantity != before.quantity:
+                    differences.append((symbol, before.quantity, after.quantity))
+            for currency, balance in statement.cash.items():
+                ledger.book_cash(f"{key}:{currency}", now.date(), currency, round(balance * CASH_SCALE))
+        return differences
+
+    def _as_of(self, ledger: Ledger, day: date | None) -> Holdings:
+        """A statement from before a reported trade would silently undo it."""
+        later = ledger.rows("kind IN ('buy', 'sell') AND day > ?", (day or date.max).isoformat())
+        if later:
+            raise DeskError(
+                f"The statement is of {day}, before a trade that you reported on {later[-1]['day']}. Use a newer one."
+            )
+        return ledger.holdings()
+
+
+def _stated(before: Position, held: Held | None, day: date) -> Position:
+    """The stop stays as it was. A new position has none until `Stops` gives it one."""
+    if held is None:
+        return Position(before.symbol)
+    shares, fraction = divmod(round(held.quantity * MICRO), MICRO)
+    buys = tuple((bought_on, int(quantity)) for bought_on, quantity in held.buys) or before.buys
+    if held.unsaleable and not any(bought_on == day for bought_on, _ in buys):
+        buys = (*buys, (day, int(held.unsaleable)))
+    cost = None if held.cost is None else round(held.cost * CASH_SCALE)
+    return replace(before, shares=shares, fraction=fraction, cost=cost, buys=buys[-60:])

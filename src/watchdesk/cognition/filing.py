@@ -1,0 +1,29 @@
+"""Keeping a finished report: as Markdown in outputs/, and as blocks and facts in runs.db."""
+
+from watchdesk.cognition.context import Context
+from watchdesk.market.clock import stamp
+from watchdesk.market.report import Report
+from watchdesk.reports.views import as_markdown
+from watchdesk.workspace.files import write_atomically
+from watchdesk.workspace.secrets import redact
+
+
+def file_report(context: Context, name: str, report: Report, public: Report) -> str:
+    """Returns its path in the workspace."""
+    assignment, local = context.assignment, report.as_of.astimezone(context.voice.zone)
+    path = f"outputs/{local:%Y-%m-%d-%H%M}-{''.join(letter if letter.isalnum() else '-' for letter in name[:80])}.md"
+    taken = "SELECT 1 FROM reports WHERE known_at BETWEEN ?1 - 60 AND ?1 + 60 AND path = ?2 AND run != ?3"
+    if context.runs.one(taken, stamp(local), path, assignment.run):
+        path = f"{path.removesuffix('.md')}-{assignment.run}.md"
+    write_atomically(assignment.workspace.root / path, redact(as_markdown(report)))
+    bodies = (redact(each.model_dump_json()) for each in (report, public))
+    context.runs.run(
+        "INSERT OR REPLACE INTO reports VALUES (?, ?, ?, ?, ?, ?, ?)",
+        assignment.run,
+        name,
+        assignment.role,
+        stamp(local),
+        path,
+        *bodies,
+    )
+    return path

@@ -1,0 +1,98 @@
+"""What a run is told: a snapshot of what its role may know, and only the keys that it needs."""
+
+import json
+import time
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+from typing import Any
+
+from watchdesk.cognition.assignment import Assignment, Trade
+from watchdesk.cognition.roles import BRIEFS, ROLES
+from watchdesk.desk.hub import Hub
+from watchdesk.desk.runs import SCHEDULE
+from watchdesk.desk.schedule import Job
+from watchdesk.market.calendar import calendar
+from watchdesk.market.clock import moment, stamp
+from watchdesk.market.errors import Reason
+from watchdesk.market.instrument import Market
+from watchdesk.trading.account import Holdings
+
+_WEEK, _DAY, _MOST_TRADES = timedelta(days=7), timedelta(days=1), 8
+
+
+def assign(
+    hub: Hub,
+    run: str,
+    name: str,
+    job: Job,
+    payload: dict[str, Any],
+    *,
+    markets: Sequence[Market] = (),
+    gaps: Sequence[Reason] = (),
+    scheduled: bool = False,
+) -> Assignment:
+    now, informed, collects = hub.clock.now(), ROLES[job.role].sees_market, job.role == "collector"
+    days = [calendar(market).last_opened(now).day.isoformat() for market in hub.markets]
+    alerted = hub.db.all(
+        "SELECT DISTINCT symbol FROM alerts WHERE rang AND at <= ? AND day IN (SELECT value FROM json_each(?))",
+        stamp(now),
+        json.dumps(days),
+    )
+    fetches = informed and not hub.offline
+    key_names = [tier.key_name for tier in hub.config.settings.models.tiers if not collects]
+    key_names += [key for connector in (hub.sources.connectors if fetches else ()) for key in connector.key_names]
+    return Assignment(
+        run=run,
+        job=name,
+        role=job.role,
+        skill=job.skill,
+        workspace=hub.workspace,
+        settings=hub.config.settings,
+        limits=hub.config.limits,
+        instant=None if hub.live else now,
+        wind_up_at=time.monotonic() + 0.8 * job.deadline.total_seconds(),
+        since=_previous_brief(hub, now) if scheduled else None,
+        watchlist=hub.config.watchlist,
+        holdings=hub.accounts.main if informed else Holdings(""),
+        also_followed=(*hub.followed, *hub.shadow.symbols) if collects else (),
+        markets=tuple(markets),
+        payload=payload,
+        quotes=hub.view.live,
+        trades=_trades(hub, now) if informed else (),
+        alerted=tuple(symbol for (symbol,) in alerted),
+        gaps=tuple(gaps),
+        connectors=hub.config.connectors if fetches else {},
+        keys={key: hub.secrets[key] for key in key_names if key in hub.secrets},
+    )
+
+
+def _previous_brief(hub: Hub, now: datetime) -> datetime | None:
+    started = hub.db.value(
+        "SELECT max(started_at) FROM runs WHERE job IN (SELECT value FROM json_each(?)) AND cause = ? "
+        "AND report IS NOT NULL AND finished_at <= ?",
+        json.dumps([name for name, job in hub.config.jobs.items() if job.role in BRIEFS]),
+        SCHEDULE,
+        stamp(now),
+    )
+    return moment(started) if started else None
+
+
+def _trades(hub: Hub, now: datetime) -> tuple[Trade, ...]:
+    """The last day's proposals and the last week's fills, as they stood at the clock's time."""
+    trades = []
+    for entry in hub.proposals.history(since=now - _WEEK):
+        proposal = entry.proposal
+        sql = "SELECT max(at) FROM audit WHERE subject = ? AND event = 'part' AND at <= ?"
+        if (filled_at := hub.db.value(sql, proposal.id, stamp(now))) or entry.at > stamp(now - _DAY):
+            price = entry.price if filled_at else None
+            trades.append(
+                Trade(
+                    proposal.id,
+                    proposal.order,
+                    entry.state,
+                    moment(filled_at or entry.at),
+                    price,
+                    proposal.idea.wrong_if,
+                )
+            )
+    return tuple(trades[-_MOST_TRADES:])

@@ -1,0 +1,165 @@
+"""Screens, backtests and looks at one stock. They run in the caller's own process, and need no daemon."""
+
+import math
+from collections.abc import Sequence
+from datetime import timedelta
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from watchdesk.action.assessor import new_id
+from watchdesk.cognition.agent import Agent
+from watchdesk.cognition.backtesting import Experiment, run_backtest
+from watchdesk.cognition.context import Context
+from watchdesk.cognition.skills import find_skills
+from watchdesk.cognition.trace import Trace
+from watchdesk.desk.assignments import assign
+from watchdesk.desk.data import Progress, Record, symbol_of
+from watchdesk.desk.operations import Desk
+from watchdesk.desk.schedule import Job
+from watchdesk.market.clock import parse_instant
+from watchdesk.market.errors import BadInput, NoData
+from watchdesk.market.instrument import Market, market_of
+from watchdesk.quant.backtest import Setup
+from watchdesk.quant.ratios import RATIOS, Library
+from watchdesk.quant.snapshot import Snapshot, Universe
+from watchdesk.quant.strategies import BUNDLED, Strategy, screener
+from watchdesk.reports.views import as_message, filled
+
+
+def open_context(desk: Desk, name: str, payload: Record, *, minutes: int = 60) -> Context:
+    hub, job = desk.hub, Job(skill=name, when="owner", deadline=timedelta(minutes=minutes))
+    return Context(assign(hub, new_id(), name, job, payload), hub.view, hub.voice, hub.runs)
+
+
+def screen(desk: Desk, market: Market | None, universe: Sequence[str]) -> Record:
+    context = open_context(desk, "screen", {"market": market, "universe": universe})
+    agent = Agent(
+        context, find_skills(desk.site.workspace)["screen"], Trace(context.runs, desk.hub.clock, context.assignment.run)
+    )
+    result, screens = agent.run(), agent.data["screen"] or []
+    picks = [pick for one in screens for pick in one.picks]
+
+    def listed(avoid: bool) -> list[Record]:
+        reasons = ((pick, filled(pick.reason, context.report([]))) for pick in picks if pick.avoid == avoid)
+        return [
+            {"symbol": pick.symbol, "score": round(pick.score.value, 2), "reason": reason} for pick, reason in reasons
+        ]
+
+    funnels = {one.market: vars(one.result) | {"chosen": len(one.picks)} for one in screens}
+    path = str(desk.site.workspace.root / (result.report or ""))
+    return {
+        "watch": listed(False),
+        "avoid": listed(True),
+        "markets": funnels,
+        "report": path,
+        "message": result.message,
+    }
+
+
+def strategy_named(desk: Desk, name: str) -> Strategy:
+    if name in ("screen", "screener"):
+        return screener(desk.hub.config.limits)
+    if name in BUNDLED:
+        return BUNDLED[name]
+    if path := next((path for path in (Path(name), desk.site.workspace.root / name) if path.is_file()), None):
+        from watchdesk.quant.sandbox import load_strategy
+
+        return load_strategy(path)
+    raise BadInput(f"{name} is neither a file nor one of: screen, {', '.join(BUNDLED)}.")
+
+
+def _choices(texts: Sequence[str]) -> dict[str, list[float]]:
+    try:
+        return {
+            name.strip(): [float(value) for value in values.split(",")]
+            for name, values in (text.split("=") for text in texts)
+        }
+    except ValueError:
+        raise BadInput("Write a parameter as lookback=20, or as lookback=10,20,60 to sweep it.") from None
+
+
+def plan_experiment(
+    desk: Desk,
+    name: str,
+    start: str,
+    end: str,
+    parameters: Sequence[str] = (),
+    benchmark: str | None = None,
+    **setup: Any,
+) -> Experiment:
+    config = desk.hub.config
+    first, last = parse_instant(start, config.settings.zone, opening=True), parse_instant(end, config.settings.zone)
+    if last <= first:
+        raise BadInput("--to has to be later than --from.")
+    if (every := setup.get("rebalance", "weekly")) not in ("daily", "weekly", "monthly"):
+        if not (every.isdecimal() and int(every)):
+            raise BadInput("--rebalance is daily, weekly, monthly or a number of sessions.")
+        setup["rebalance"] = int(every)
+    limits = config.limits if setup.get("flat_fee") is None else None
+    # A bare date means that day at the exchange, which in New York ends after it does here.
+    last_day = last.astimezone(config.settings.zone).date() if len(end) <= len("2024-01-31") else None
+    plan = Setup(first.astimezone(config.settings.zone).date(), limits, **setup)
+    return Experiment(
+        strategy_named(desk, name),
+        plan,
+        last_day or last,
+        _choices(parameters),
+        benchmark and symbol_of(desk.site, benchmark),
+    )
+
+
+def backtest(
+    desk: Desk, experiment: Experiment, market: Market | None, universe: Sequence[str], progress: Progress
+) -> Record:
+    findings = run_backtest(
+        open_context(desk, "backtest", {"market": market, "universe": universe}), experiment, progress
+    )
+    study, path = findings.study, desk.site.workspace.root / findings.path
+    return study.figures | {
+        "parameters": study.parameters,
+        "warnings": list(map(desk.hub.voice.explain, study.warnings)),
+        "trades": [trade._asdict() for trade in study.trades],
+        "report": str(path),
+        "html": str(path.with_suffix(".html")),
+        "message": as_message(findings.report),
+    }
+
+
+def snapshot(desk: Desk, texts: Sequence[str]) -> list[Record]:
+    rows = []
+    for symbol in (symbol_of(desk.site, text) for text in texts):
+        today = Snapshot(Universe(desk.hub.view, market_of(symbol), [symbol] * 2))
+        if symbol not in today.panel.columns:
+            raise NoData(f"No bars are stored for {symbol}.")
+        column = np.array([today.panel.columns[symbol]])
+        values = {name: None if math.isnan(grid[0]) else float(grid[0]) for name, grid in today.table(column).items()}
+        rows.append(
+            {
+                "symbol": symbol,
+                "date": today.panel.day,
+                **values,
+                "news": [item.title for item in today.news(column).get(symbol, [])],
+            }
+        )
+    return rows
+
+
+def ratios(desk: Desk, text: str) -> list[Record]:
+    """A row for each ratio: its value in each period, the periods in which it jumped, and its rank in the industry."""
+    library, symbol = Library(desk.hub.view), symbol_of(desk.site, text)
+    ends, trends = library.trends(symbol)
+    if not ends:
+        raise NoData(f"No statements are stored for {symbol} as of this time.")
+    return [
+        {
+            "ratio": trend.name,
+            "unit": RATIOS[trend.name].unit,
+            **{end.isoformat(): figure and figure.value for end, figure in zip(ends, trend.figures, strict=True)},
+            "jumps": [end.isoformat() for end, jumped in zip(ends, trend.jumps, strict=True) if jumped],
+            "industry_percentile": (standing := library.standing(symbol, trend.name, ends[-1]))
+            and round(100 * standing[0]),
+        }
+        for trend in trends
+    ]

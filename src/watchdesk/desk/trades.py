@@ -1,0 +1,216 @@
+"""What a person can ask about proposals and accounts."""
+
+import getpass
+import json
+from datetime import timedelta
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import ValidationError
+
+from watchdesk.action.gate import EXPIRY
+from watchdesk.action.ledger import SHADOW
+from watchdesk.action.states import COMMITTED, Entry
+from watchdesk.desk.daemon import Daemon
+from watchdesk.desk.data import symbol_of
+from watchdesk.desk.operations import Desk, Record
+from watchdesk.desk.replay import Plan, advance
+from watchdesk.market.clock import SetClock, moment, stamp
+from watchdesk.market.errors import BadInput, DeskError
+from watchdesk.market.instrument import CURRENCY
+from watchdesk.market.money import CASH_SCALE, PRICE_SCALE
+from watchdesk.market.proposal import Idea, Side
+from watchdesk.reports.trades import describe_proposal
+from watchdesk.workspace.staging import first_problem
+
+_DECIDED = (
+    "order_confirmed",
+    "order_rejected",
+    "order_cancelled",
+    "order_cancelling",
+    "post_published",
+    "post_rejected",
+)
+
+
+class Trades:
+    def __init__(self, desk: Desk) -> None:
+        self.desk, self.site, self.hub = desk, desk.site, desk.hub
+
+    def _record(self, entry: Entry) -> Record:
+        order, rating = entry.proposal.order, entry.proposal.rating
+        return order.model_dump() | {
+            "id": entry.proposal.id,
+            "status": entry.state,
+            "reasons": [reason.code for reason in entry.reasons],
+            "explanation": self.hub.voice.format("{:why}", entry.reasons),
+            "limit": order.limit / PRICE_SCALE,
+            "origin": entry.proposal.origin,
+            "risk": rating.grade if rating else None,
+            "time": self.desk.time(entry.at),
+        }
+
+    def _entry(self, proposal_id: str) -> Entry:
+        if (entry := self.hub.proposals.get(proposal_id)) is None:
+            raise BadInput(f"There is no proposal {proposal_id}. `watchdesk proposals` lists them.")
+        return entry
+
+    def proposals(self) -> list[Record]:
+        return [self._record(entry) for entry in self.hub.proposals.history()]
+
+    def trail(self, proposal_id: str) -> Record:
+        """An order, joined to its confirmation, its fills, and the report and facts that led to it."""
+        entry, db, time = self._entry(proposal_id), self.hub.db, self.desk.time
+        confirmation = db.one("SELECT at, person, via, digest FROM confirmations WHERE subject = ?", proposal_id)
+        events = db.all(
+            "SELECT at, event, state, detail FROM audit WHERE subject = ? AND at <= ? ORDER BY id",
+            proposal_id,
+            stamp(self.hub.clock.now()),
+        )
+        fills = db.all(
+            "SELECT at, account, shares, price, fees FROM ledger WHERE key GLOB ?",
+            f"{entry.proposal.order.account}:{proposal_id}*",
+        )
+        return self._record(entry) | {
+            **entry.proposal.evidence.model_dump(mode="json"),
+            "idea": entry.proposal.idea.model_dump(exclude_none=True),
+            "confirmation": confirmation and dict(confirmation) | {"at": time(confirmation["at"])},
+            "events": [dict(row) | {"at": time(row["at"]), "detail": json.loads(row["detail"])} for row in events],
+            "fills": [
+                dict(row)
+                | {"at": time(row["at"]), "price": row["price"] / PRICE_SCALE, "fees": row["fees"] / CASH_SCALE}
+                for row in fills
+            ],
+        }
+
+    def propose(self, symbol: str, account: str | None = None, **details: Any) -> Record:
+        try:
+            idea = Idea(symbol=symbol_of(self.site, symbol), **details)
+        except ValidationError as error:
+            raise BadInput(f"{first_problem(error)}.") from None
+        return self._record(self._entry(self.desk.ask("propose", idea=idea.model_dump(), account=account)["id"]))
+
+    def reprice(self, proposal_id: str) -> Record:
+        def made(answer: Record) -> list[Entry]:
+            return self.hub.proposals.where("key = ?", f"reprice:{proposal_id}")
+
+        self._now_only("repriced")
+        return self._record(made(self.desk.ask("reprice", lambda answer: bool(made(answer)), subject=proposal_id))[0])
+
+    def question(self, subject: str) -> str:
+        """Exactly what `decide` would approve."""
+        if post := self.hub.posts.get(subject):
+            return self.hub.posts.describe(post)
+        entry = self._entry(subject)
+        if not entry.proposal.rating:
+            raise DeskError(self.hub.voice.say("not_placed_ended", id=subject, state=entry.state))
+        return describe_proposal(self.hub.voice, entry.proposal, EXPIRY).rpartition("\n\n")[0]
+
+    def _now_only(self, verb: str) -> None:
+        if self.site.as_of:
+            raise BadInput(f"An order cannot be {verb} as of another time. To trade in the past, use a replay.")
+
+    def decide(self, subject: str, approve: bool) -> Record:
+        """The caller has shown `question` to the owner at a terminal, if this approves."""
+        if approve and not self.hub.posts.get(subject):
+            self._now_only("approved")
+        answer = self.desk.ask("decide", subject=subject, approve=approve, person=getpass.getuser())
+        if answer["code"] not in _DECIDED:
+            raise DeskError(answer["text"])
+        if answer["code"] == "order_confirmed" and self.site.workspace.is_replay:
+            self.desk.errand(lambda daemon: self._see_through(daemon, subject))
+        entry = self.hub.proposals.get(subject)
+        outcome = entry and self.hub.db.value("SELECT text FROM outbox WHERE key = ?", f"{entry.state}:{subject}")
+        record = self._record(entry) if entry else {"id": subject, "status": answer["code"].removeprefix("post_")}
+        return record | {
+            "message": outcome or answer["text"],
+            "waits_for_daemon": record["status"] in COMMITTED and not self.desk.daemon_running(),
+        }
+
+    async def _see_through(self, daemon: Daemon, subject: str) -> None:
+        """Move a replay's clock on to the order's outcome, or to its ticket."""
+        clock, entry = self.site.clock, self._entry(subject)
+        waits = COMMITTED if entry.proposal.order.account == "paper" else ("confirmed",)
+        assert isinstance(clock, SetClock)
+        plan = Plan(clock.now(), moment(entry.until or 0) + timedelta(seconds=1))
+        await advance(daemon, clock, plan, lambda: self._entry(subject).state not in waits)
+
+    def halt(self, halted: bool) -> Record:
+        return {"halted": halted, "message": self.desk.ask("halt", halted=halted)["text"]}
+
+    def portfolio(self, name: str | None = None) -> Record:
+        """One account, or by default the real ones together, or the paper account when there are none."""
+        hub = self.hub
+        if (
+            self.site.live
+            and any(each.kind == "alpaca" for each in hub.accounts.real)
+            and not self.desk.daemon_running()
+        ):
+            self.desk.ask("read")
+        ledger = hub.accounts.shadow if name == SHADOW else hub.accounts.get(name).ledger if name else None
+        holdings = ledger.holdings() if ledger else hub.accounts.main
+        quotes, ratio = hub.view.quotes(holdings.positions), hub.config.limits.stop_loss_ratio
+        positions = [
+            {
+                "symbol": symbol,
+                "name": hub.voice.name(symbol),
+                "quantity": held.quantity,
+                "cost": None if held.cost is None else round(held.cost / held.quantity / CASH_SCALE, 4),
+                "price": quotes[symbol].price if symbol in quotes else None,
+                "stop": held.stop_at(ratio) / PRICE_SCALE or None,
+            }
+            for symbol, held in holdings.positions.items()
+        ]
+        return {
+            "account": holdings.account,
+            "as_of": {account: self.desk.time(stamp(time)) for account, time in holdings.as_of.items()},
+            "cash": {currency: amount / CASH_SCALE for currency, amount in holdings.cash.items()},
+            "positions": positions,
+        }
+
+    def import_holdings(self, path: Path, account: str | None, dates: Literal["dmy", "mdy"] | None = None) -> Record:
+        from watchdesk.perception.statements import read_statement
+
+        if account is not None and not (0 < len(account) <= 40 and account.replace("-", "").replace("_", "").isalnum()):
+            raise BadInput("An account's name is up to 40 letters, digits, hyphens and underscores.")
+        statement = read_statement(path, dates=dates)
+        answer = self.desk.ask("statement", statement=statement.model_dump(mode="json"), account=account)
+        changes = [{"symbol": symbol, "was": was, "now": now} for symbol, was, now in answer["changes"]]
+        told = {"changes": changes, "left_out": statement.left_out, "notes": [*statement.notes, *answer["messages"]]}
+        return self.portfolio(answer["account"]) | told
+
+    def set_cash(self, currency: str, amount: float, account: str | None) -> Record:
+        if currency.upper() not in CURRENCY.values() or not abs(amount) < 1e13:
+            raise BadInput(f"Give a currency ({', '.join(CURRENCY.values())}) and an amount.")
+        return self.portfolio(
+            self.desk.ask("cash", currency=currency.upper(), amount=amount, account=account)["account"]
+        )
+
+    def filled(self, words: list[str], account: str | None = None) -> Record:
+        """`ID PRICE [QUANTITY]` for a ticket, or `buy|sell SYMBOL QUANTITY PRICE` for any other trade."""
+        side: Side | None = "buy" if words[:1] == ["buy"] else "sell" if words[:1] == ["sell"] else None
+        try:
+            numbers = [float(word.replace(",", "")) for word in words[2 if side else 1 :]]
+            price, quantity = numbers[::-1] if side else numbers if len(numbers) > 1 else (*numbers, None)
+            if not 0 < (price or 0) < 1e7 or (
+                quantity is not None and not (0 < quantity <= 1e9 and quantity.is_integer())
+            ):
+                raise ValueError
+        except ValueError:
+            raise BadInput("Write `filled ID PRICE [QUANTITY]`, or `filled buy|sell SYMBOL QUANTITY PRICE`.") from None
+        if side is None:
+            answer = self.desk.ask("filled", subject=words[0], quantity=quantity and int(quantity), price=price)
+        else:
+            shares = int(quantity or 0) * (1 if side == "buy" else -1)
+            answer = self.desk.ask(
+                "traded", symbol=symbol_of(self.site, words[1]), shares=shares, price=price, account=account
+            )
+        return self.portfolio(answer["account"])
+
+
+def read_size(text: str) -> Record:
+    """Shares, or a target weight such as 5%."""
+    try:
+        return {"weight": float(text[:-1]) / 100} if text.endswith("%") else {"quantity": int(text.replace(",", ""))}
+    except ValueError:
+        raise BadInput(f"{text!r} is not a number of shares, or a weight such as 5%.") from None

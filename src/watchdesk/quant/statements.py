@@ -1,0 +1,98 @@
+"""A company's statements as they were known, turned into single quarters, trailing years and balances."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from datetime import date, timedelta
+from math import prod
+
+from watchdesk.market.clock import moment
+from watchdesk.workspace.database import Row
+
+_PER_SHARE, _SHARE_COUNTS = ("eps", "eps_ttm"), ("shares", "float_shares")
+_SLACK = 12  # days: fiscal quarters end on a weekday, not on a date
+QUARTER, YEAR = 91, 365
+
+
+@dataclass(frozen=True)
+class Figure:
+    """A value, and the stored rows that it was worked out from."""
+
+    value: float
+    rows: tuple[Row, ...]
+
+
+def combine(formula: Callable[..., float | None], *figures: Figure | None) -> Figure | None:
+    """A missing input, or a formula that has no answer, gives a gap."""
+    known = [figure for figure in figures if figure]
+    value = formula(*(figure.value for figure in known)) if len(known) == len(figures) else None
+    return None if value is None else Figure(value, tuple(row for figure in known for row in figure.rows))
+
+
+class Statements:
+    def __init__(self) -> None:
+        self._rows: dict[str, dict[tuple[date, date], Row]] = {}
+        self.splits: list[tuple[date, float]] = []
+
+    def add(self, rows: Iterable[Row]) -> None:
+        """In the order in which they became known, so that a restatement replaces the first figure."""
+        for row in rows:
+            self._rows.setdefault(row["measure"], {})[date.fromisoformat(row["start"]), date.fromisoformat(row["end"])] = row
+
+    def has(self, measure: str) -> bool:
+        return measure in self._rows
+
+    def periods(self, count: int) -> list[date]:
+        """The ends of the latest periods with results, oldest first."""
+        ends = {end for measure in ("net_income", "net_income_with_minorities", "revenue", "roe") for _, end in self._rows.get(measure, ())}
+        return sorted(ends)[-count:]
+
+    def _figure(self, row: Row) -> Figure:
+        """Per-share figures are rebased for the splits since their filing."""
+        if not self.splits or row["measure"] not in (*_PER_SHARE, *_SHARE_COUNTS):
+            return Figure(row["value"], (row,))
+        ratio = prod(split for day, split in self.splits if day > moment(row["known_at"]).date())
+        return Figure(row["value"] / ratio if row["measure"] in _PER_SHARE else row["value"] * ratio, (row,))
+
+    def _ending(self, measure: str, end: date) -> dict[int, Row]:
+        """By the period's length in days."""
+        rows = self._rows.get(measure, {})
+        return {(last - first).days + 1: row for (first, last), row in rows.items() if abs((last - end).days) <= _SLACK}
+
+    def _span(self, measure: str, end: date, days: int) -> Figure | None:
+        rows = self._ending(measure, end)
+        return next((self._figure(row) for length, row in rows.items() if abs(length - days) <= _SLACK), None)
+
+    def to_date(self, measure: str, end: date) -> tuple[Figure | None, int]:
+        """The figure for the fiscal year so far, or a balance, and its length in days."""
+        rows = self._ending(measure, end)
+        length = max((days for days in rows if days <= YEAR + _SLACK), default=0)
+        return (self._figure(rows[length]) if length else None), length
+
+    def balance(self, measure: str, end: date) -> Figure | None:
+        return self.to_date(measure, end)[0]
+
+    def latest(self, measure: str) -> Figure | None:
+        rows = self._rows.get(measure)
+        return self._figure(rows[max(rows, key=lambda period: period[1])]) if rows else None
+
+    def quarter(self, measure: str, end: date) -> Figure | None:
+        """As reported, or else as the difference between two cumulative reports."""
+        total, length = self.to_date(measure, end)
+        earlier = self._span(measure, end - timedelta(days=QUARTER), length - QUARTER) if length > QUARTER + _SLACK else None
+        return self._span(measure, end, QUARTER) or combine(lambda now, before: now - before, total, earlier)
+
+    def trailing(self, measure: str, end: date) -> Figure | None:
+        """The twelve months to `end`."""
+        total, length = self.to_date(measure, end)
+        if length >= YEAR - _SLACK or not total:
+            return total
+        year, part = self._span(measure, end - timedelta(days=length), YEAR), self._span(measure, end - timedelta(days=YEAR), length)
+        return combine(lambda now, year, part: now + year - part, total, year, part)
+
+    def growth(self, measure: str, end: date, days: int) -> Figure | None:
+        """Of the quarter. A company that reports by half-years is compared, on the year, by the year so far."""
+        now, before = self.quarter(measure, end), self.quarter(measure, end - timedelta(days=days))
+        if not (now and before) and days == YEAR:
+            now, length = self.to_date(measure, end)
+            before = self._span(measure, end - timedelta(days=YEAR), length)
+        return combine(lambda now, before: now / before - 1 if before > 0 else None, now, before)

@@ -1,0 +1,71 @@
+"""The bundled strategies. A strategy is given one day's snapshot and names the columns to hold, best first."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from watchdesk.market.errors import BadInput
+from watchdesk.quant.indicators import Grid
+from watchdesk.quant.screen import Judge, ranks, screen, weighted
+from watchdesk.quant.snapshot import Columns, Snapshot
+from watchdesk.trading.limits import Limits
+
+Parameters = Mapping[str, float]
+Choose = Callable[[Snapshot, int, Parameters], Columns]
+
+
+@dataclass(frozen=True)
+class Strategy:
+    name: str
+    choose: Choose
+    defaults: dict[str, float] = field(default_factory=dict)
+
+
+def top(scores: Grid, allowed: Any, count: int) -> Columns:
+    """The highest scores, with ties in the order of the symbols."""
+    scores = np.where(allowed, np.fmax(scores, -np.inf), -np.inf)
+    bar = np.partition(scores, -count)[-count] if count < len(scores) else -np.inf
+    leaders = (scores >= bar if bar > -np.inf else scores > bar).nonzero()[0]
+    return leaders[(-scores[leaders]).argsort(kind="stable")[:count]]
+
+
+def _sessions(parameters: Parameters, name: str) -> int:
+    if not (1 <= parameters[name] <= 1000 and float(parameters[name]).is_integer()):
+        raise BadInput(f"{name} is a number of sessions from 1 to 1000.")
+    return int(parameters[name])
+
+
+def momentum(snapshot: Snapshot, count: int, parameters: Parameters) -> Columns:
+    return top(snapshot.change(_sessions(parameters, "lookback")), snapshot.eligible, count)
+
+
+def ma_cross(snapshot: Snapshot, count: int, parameters: Parameters) -> Columns:
+    """Those whose fast average is furthest above the slow one."""
+    fast, slow, adjusted = _sessions(parameters, "fast"), _sessions(parameters, "slow"), snapshot.panel["adjusted"]
+    spread = adjusted[-fast:].mean(axis=0) / adjusted[-slow:].mean(axis=0)
+    return top(spread, snapshot.eligible & (spread > 1) & (len(adjusted) >= max(fast, slow)), count)
+
+
+def value(snapshot: Snapshot, count: int, parameters: Parameters) -> Columns:
+    """The lowest PE and PB among companies with a profit."""
+    columns = np.flatnonzero(snapshot.eligible)
+    found = snapshot.valuation(columns)
+    cheapness = weighted({name: ranks(-found[name]) for name in ("pe", "pb")}, {"pe": 1, "pb": 1})
+    return columns[top(cheapness, (found["pe"] > 0) & ~(found["pb"] <= 0), count)]
+
+
+def screener(limits: Limits, judge: Judge | None = None) -> Strategy:
+    def choose(snapshot: Snapshot, count: int, parameters: Parameters) -> Columns:
+        watched = [each.symbol for each in screen(snapshot, limits, judge, count_market=False).chosen if not each.avoid]
+        return np.array([snapshot.universe.panel.columns[symbol] for symbol in watched[:count]], dtype=np.intp)
+
+    return Strategy("screen", choose)
+
+
+BUNDLED = {
+    "momentum": Strategy("momentum", momentum, {"lookback": 20}),
+    "ma-cross": Strategy("ma-cross", ma_cross, {"fast": 5, "slow": 20}),
+    "value": Strategy("value", value),
+}
