@@ -37,7 +37,9 @@ class _Average:
         return np.where(day >= self._ready, self.state, np.nan)
 
 
-def _days(high: Grid, low: Grid, close: Grid, volume: Grid, first: NDArray[Any], wanted_from: int) -> Iterator[dict[str, Grid]]:
+def _days(
+    high: Grid, low: Grid, close: Grid, volume: Grid, first: NDArray[Any], wanted_from: int
+) -> Iterator[dict[str, Grid]]:
     """Each column's bars run from row `first` to the end, with any finite number before them."""
     days = len(close)
     fast, slow = _Average(2 / 13, 12, first + 14, days), _Average(2 / 27, 26, first, days)
@@ -88,7 +90,7 @@ def _windows(close: Grid, volume: Grid, day: int, count: NDArray[Any]) -> dict[s
 
 
 def _packed(grids: list[Grid]) -> tuple[list[Grid], NDArray[Any], NDArray[Any], NDArray[Any]]:
-    """Moves each column's bars to the bottom. Also gives the first row of each, the gappy columns and their old rows."""
+    """Moves each column's bars to the bottom. Also gives each one's first row, the gappy columns and their old rows."""
     missing = np.isnan(grids[2])
     gappy, first = np.flatnonzero(missing.any(axis=0)), np.zeros(missing.shape[1], dtype=int)
     order = np.argsort(~missing[:, gappy], axis=0, kind="stable")

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from math import e, sqrt
 from statistics import NormalDist
 
@@ -86,15 +87,26 @@ def doubt(curves: Sequence[Grid], chosen: int, trials: Sequence[float], paramete
     daily, split = every[chosen], int(len(every[chosen]) * IN_SAMPLE)
     edges = np.linspace(0, len(daily), FOLDS + 1).astype(int)
     # Each later fold is traded with the parameters that were best before it.
-    folds = [every[_best([each[:start] for each in every])][start:stop] for start, stop in zip(edges[1:-1], edges[2:], strict=True)]
+    folds = [every[_best([each[:start] for each in every])][start:stop] for start, stop in pairwise(edges[1:])]
     inside, outside, walked = sharpe(daily[:split]), sharpe(daily[split:]), sharpe(np.concatenate(folds))
     losing, deflated = sum(np.prod(1 + fold) < 1 for fold in folds), deflated_sharpe(daily, trials)
     checks = (
         (inside and inside > 0 and (outside or 0) < inside / 2, because("doubt_out_of_sample")),
-        (losing * 2 >= len(folds) or (walked or 0) <= 0, because("doubt_walk_forward", losing=int(losing), folds=len(folds))),
+        (
+            losing * 2 >= len(folds) or (walked or 0) <= 0,
+            because("doubt_walk_forward", losing=int(losing), folds=len(folds)),
+        ),
         (sales < FEWEST_SALES, because("doubt_few_trades", sales=sales)),
-        (parameters > MOST_PARAMETERS or parameters * SALES_A_PARAMETER > sales >= FEWEST_SALES, because("doubt_parameters", count=parameters, sales=sales)),
+        (
+            parameters > MOST_PARAMETERS or parameters * SALES_A_PARAMETER > sales >= FEWEST_SALES,
+            because("doubt_parameters", count=parameters, sales=sales),
+        ),
         ((deflated or 0) < CONVINCING, because("doubt_deflated", trials=max(len(trials), 1))),
     )
-    figures = {"in_sample_sharpe": inside, "out_of_sample_sharpe": outside, "walk_forward_sharpe": walked, "deflated_sharpe": deflated}
+    figures = {
+        "in_sample_sharpe": inside,
+        "out_of_sample_sharpe": outside,
+        "walk_forward_sharpe": walked,
+        "deflated_sharpe": deflated,
+    }
     return Doubts(figures, [reason for applies, reason in checks if applies])

@@ -36,7 +36,9 @@ def _margin(top: str) -> Callable[[Statements, date], Figure | None]:
         for period in (books.quarter, books.balance):  # the quarter, or else the year so far
             revenue, profit = period("revenue", end), period(measure, end)
             if top == "gross_profit":
-                profit = profit or combine(lambda revenue, cost: revenue - cost, revenue, period("cost_of_revenue", end))
+                profit = profit or combine(
+                    lambda revenue, cost: revenue - cost, revenue, period("cost_of_revenue", end)
+                )
             if found := _over(profit, revenue):
                 return found
         return None
@@ -46,14 +48,20 @@ def _margin(top: str) -> Callable[[Statements, date], Figure | None]:
 
 def _mean_balance(books: Statements, measure: str, end: date) -> Figure | None:
     now = books.balance(measure, end)
-    return combine(lambda now, before: (now + before) / 2, now, books.balance(measure, end - timedelta(days=YEAR))) or now
+    return (
+        combine(lambda now, before: (now + before) / 2, now, books.balance(measure, end - timedelta(days=YEAR))) or now
+    )
 
 
 def _roe(books: Statements, end: date) -> Figure | None:
     """Over twelve months, so that companies in different quarters compare."""
     worked_out = _over(books.trailing("net_income", end), _mean_balance(books, "equity", end))
     reported, days = books.to_date("roe", end)
-    return worked_out or books.trailing("roe", end) or combine(lambda roe: roe * YEAR / days if days > 1 else roe, reported)
+    return (
+        worked_out
+        or books.trailing("roe", end)
+        or combine(lambda roe: roe * YEAR / days if days > 1 else roe, reported)
+    )
 
 
 def _turnover(flow: str, stock: str) -> Callable[[Statements, date], Figure | None]:
@@ -65,7 +73,9 @@ def _balances(top: str, bottom: str) -> Callable[[Statements, date], Figure | No
 
 
 def free_cash_flow(books: Statements, end: date) -> Figure | None:
-    return combine(lambda cash, capex: cash - capex, books.trailing("operating_cash_flow", end), books.trailing("capex", end))
+    return combine(
+        lambda cash, capex: cash - capex, books.trailing("operating_cash_flow", end), books.trailing("capex", end)
+    )
 
 
 @dataclass(frozen=True)
@@ -93,7 +103,12 @@ RATIOS = {
     "receivables_turnover": Ratio("times", _turnover("revenue", "receivables"), for_lenders=False),
     "debt_to_assets": Ratio("fraction", _balances("liabilities", "assets"), for_lenders=False, jump=0.1),
     "current_ratio": Ratio("times", _balances("current_assets", "current_liabilities"), for_lenders=False),
-    "cash_conversion": Ratio("times", lambda books, end: _over(books.trailing("operating_cash_flow", end), books.trailing(_profit(books), end)), for_lenders=False, jump=0.6),
+    "cash_conversion": Ratio(
+        "times",
+        lambda books, end: _over(books.trailing("operating_cash_flow", end), books.trailing(_profit(books), end)),
+        for_lenders=False,
+        jump=0.6,
+    ),
     "free_cash_flow": Ratio("money", free_cash_flow, for_lenders=False),
 }
 _REPORTED = ("gross_margin", "net_margin", "debt_to_assets", "revenue_growth", "net_income_growth")
@@ -119,10 +134,15 @@ class Library:
 
     def read(self, symbols: Sequence[str]) -> None:
         now = stamp(self.view.now)
-        if stale := {symbol: self._read_until.get(symbol, -1) for symbol in symbols if self._read_until.get(symbol) != now}:
+        if stale := {
+            symbol: self._read_until.get(symbol, -1) for symbol in symbols if self._read_until.get(symbol) != now
+        }:
             for row in self.view.filed_after(stale):
                 if row["known_at"] > now or row["end"] > (self.view.now.date() + timedelta(days=1)).isoformat():
-                    raise LookAhead(f"{row['symbol']} has {row['measure']} for {row['end']}, which is after the clock. Check {row['source']}.")
+                    raise LookAhead(
+                        f"{row['symbol']} has {row['measure']} for {row['end']}, which is after the clock. "
+                        f"Check {row['source']}."
+                    )
                 self._books.setdefault(row["symbol"], Statements()).add([row])
                 self._latest.pop(row["symbol"], None)
             for symbol, splits in self.view.splits([name for name in stale if name in self._books]).items():
@@ -158,7 +178,10 @@ class Library:
             if self.applies(symbol, name):
                 figures = [self.ratio(symbol, name, end) for end in ends]
                 before = [self.ratio(symbol, name, end - timedelta(days=YEAR)) if ratio.jump else None for end in ends]
-                jumps = [bool(now and then and abs(now.value - then.value) >= ratio.jump) for now, then in zip(figures, before, strict=True)]
+                jumps = [
+                    bool(now and then and abs(now.value - then.value) >= ratio.jump)
+                    for now, then in zip(figures, before, strict=True)
+                ]
                 trends.append(Trend(name, figures, jumps))
         return ends, trends
 
@@ -166,7 +189,11 @@ class Library:
         """Its percentile among the industry's companies for that period, their median, and their number."""
         self.read(peers := self.view.peers(symbol))
         own = self.ratio(symbol, name, end)
-        others = [found for peer in peers if (found := self._nearest(peer, name, end)) and own and _comparable(name, own, found)]
+        others = [
+            found
+            for peer in peers
+            if (found := self._nearest(peer, name, end)) and own and _comparable(name, own, found)
+        ]
         if own is None or len(others) < FEWEST_PEERS:
             return None
         below = sum((other.value < own.value) + (other.value == own.value) / 2 for other in others)

@@ -27,7 +27,10 @@ NEWS_DAYS = 7
 FACTORS = {
     **dict.fromkeys(("change_20d", "change_60d", "trend"), ("momentum", 1)),
     "volatility": ("momentum", -1),
-    **dict.fromkeys(("earnings_yield", "book_yield", "roe", "gross_margin", "revenue_growth", "net_income_growth"), ("fundamentals", 1)),
+    **dict.fromkeys(
+        ("earnings_yield", "book_yield", "roe", "gross_margin", "revenue_growth", "net_income_growth"),
+        ("fundamentals", 1),
+    ),
     "debt_to_assets": ("fundamentals", -1),
     **dict.fromkeys(("news_tone", "money_flow"), ("sentiment", 1)),
 }
@@ -93,13 +96,20 @@ def _hard_rules(snapshot: Snapshot, limits: Limits) -> dict[str, NDArray[np.bool
     cutoff = calendar(panel.market).before(snapshot.day, YOUNGEST - 1).day.isoformat()
     # With no listing date, a stock is as old as its bars, or as the store.
     old_enough = panel["idle"][-min(YOUNGEST, panel.length)] < NEVER
-    listed = [row.listed <= cutoff if row.listed else old for row, old in zip(listings, old_enough.tolist(), strict=True)]
-    banned = [bool(limits.blacklist and limits.blacklists(row.symbol, [row.name or "", row.name_en or ""])) for row in listings]
+    listed = [
+        row.listed <= cutoff if row.listed else old for row, old in zip(listings, old_enough.tolist(), strict=True)
+    ]
+    banned = [
+        bool(limits.blacklist and limits.blacklists(row.symbol, [row.name or "", row.name_en or ""]))
+        for row in listings
+    ]
     move = snapshot.today("close") / snapshot.today("prev_close") - 1
     return {
         "priced": snapshot.today("idle") == 0,
         "not_suspended": snapshot.today("traded"),
-        "not_st": ~snapshot.today("st") & np.array([not (row.delisted and row.delisted <= day) for row in listings]) & ~np.array(banned),
+        "not_st": ~snapshot.today("st")
+        & np.array([not (row.delisted and row.delisted <= day) for row in listings])
+        & ~np.array(banned),
         "seasoned": np.array(listed),
         "liquid": ~(snapshot.mean_amount(20) < THINNEST[panel.market]),
         "calm": ~(np.abs(move) >= ABNORMAL_DAY) & ~(np.abs(snapshot.change(5)) >= ABNORMAL_WEEK),
@@ -148,7 +158,10 @@ def _warnings(values: dict[str, float], news: list[NewsItem]) -> list[Reason]:
         "warn_overbought": values.get("rsi", nothing) > 75,
         "warn_volatile": values.get("volatility", nothing) > 0.6,
     }
-    return [*(because("warn_news", tag=tag) for tag in tags), *(because(code) for code, applies in checks.items() if applies)]
+    return [
+        *(because("warn_news", tag=tag) for tag in tags),
+        *(because(code) for code, applies in checks.items() if applies),
+    ]
 
 
 def screen(snapshot: Snapshot, limits: Limits, judge: Judge | None = None, *, count_market: bool = True) -> Screen:
@@ -162,12 +175,18 @@ def screen(snapshot: Snapshot, limits: Limits, judge: Judge | None = None, *, co
     def cut(stage: str, count: int) -> None:
         nonlocal columns, values
         kept = best(weighted(_parts(values)[0], WEIGHTS), count)
-        columns, values, result.stages[stage] = columns[kept], {name: grid[kept] for name, grid in values.items()}, len(kept)
+        columns, values, result.stages[stage] = (
+            columns[kept],
+            {name: grid[kept] for name, grid in values.items()},
+            len(kept),
+        )
 
     cut("first_cut", FIRST_CUT)
     values |= _cheapness(snapshot.valuation(columns)) | snapshot.ratios(columns)
     parts, ranked = _parts(values)  # ranks among these stay, so that the last cut does not magnify small differences
-    values |= {f"part {name}": grid for name, grid in parts.items()} | {f"rank {name}": grid for name, grid in ranked.items()}
+    values |= {f"part {name}": grid for name, grid in parts.items()} | {
+        f"rank {name}": grid for name, grid in ranked.items()
+    }
     cut("second_cut", SECOND_CUT)
     news = snapshot.news(columns, NEWS_DAYS)
     mood = _sentiment(snapshot, columns, news)
@@ -175,14 +194,21 @@ def screen(snapshot: Snapshot, limits: Limits, judge: Judge | None = None, *, co
     values |= mood | {"part sentiment": parts["sentiment"]} | {f"rank {name}": grid for name, grid in ranked.items()}
     result.lacking = [name for name in FACTORS if np.isnan(values[name]).all()] if len(columns) else []
     scores = weighted({name: values[f"part {name}"] for name in WEIGHTS}, WEIGHTS)
-    candidates = [_candidate(snapshot.panel.symbols[columns[row]], scores[row], values, row, news) for row in best(scores, SECOND_CUT)]
+    candidates = [
+        _candidate(snapshot.panel.symbols[columns[row]], scores[row], values, row, news)
+        for row in best(scores, SECOND_CUT)
+    ]
     result.chosen = (judge(candidates) if judge and candidates else candidates)[:CHOSEN]
     return result
 
 
-def _candidate(symbol: str, score: float, grids: dict[str, Grid], row: int, news: dict[str, list[NewsItem]]) -> Candidate:
+def _candidate(
+    symbol: str, score: float, grids: dict[str, Grid], row: int, news: dict[str, list[NewsItem]]
+) -> Candidate:
     known = {name: float(grid[row]) for name, grid in grids.items() if np.isfinite(grid[row])}
     values = {name: value for name, value in known.items() if " " not in name}
     strengths = sorted((name for name in FACTORS if name in values), key=lambda name: -known.get(f"rank {name}", 0))[:3]
     parts = {name: known[f"part {name}"] for name in WEIGHTS if f"part {name}" in known}
-    return Candidate(symbol, float(score), parts, values, strengths, _warnings(values, news.get(symbol, [])), news.get(symbol, []))
+    return Candidate(
+        symbol, float(score), parts, values, strengths, _warnings(values, news.get(symbol, [])), news.get(symbol, [])
+    )

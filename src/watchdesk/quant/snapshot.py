@@ -157,17 +157,19 @@ class Snapshot:
             digest.setdefault(item.symbol, []).append(item)
         return digest
 
+    def group(self, columns: Columns, field: str) -> dict[str, Grid]:
+        """A field, with the others that are worked out along with it."""
+        if field in indicators.NAMES:
+            return self.technicals(columns)
+        if field in (*VALUATION_FIELDS, *RATIO_FIELDS):
+            return self.ratios(columns) if field in RATIO_FIELDS else self.valuation(columns)
+        bar = {name: self.today(name)[columns] for name in BAR_FIELDS}
+        before = bar["prev_close"]
+        return bar | {"change": bar["close"] / before - 1, "amplitude": (bar["high"] - bar["low"]) / before}
+
     def table(self, columns: Columns, fields: Sequence[str] = FIELDS) -> dict[str, Grid]:
         """Only the groups of fields that are asked for are worked out."""
-        found = {name: self.today(name)[columns] for name in BAR_FIELDS}
-        found |= {
-            "change": found["close"] / found["prev_close"] - 1,
-            "amplitude": (found["high"] - found["low"]) / found["prev_close"],
-        }
-        for group, work_out in (
-            (indicators.NAMES, self.technicals),
-            (VALUATION_FIELDS, self.valuation),
-            (RATIO_FIELDS, self.ratios),
-        ):
-            found |= work_out(columns) if set(group) & set(fields) else {}
+        found: dict[str, Grid] = {}
+        for name in fields:
+            found |= {} if name in found else self.group(columns, name)
         return {name: found[name] for name in fields}

@@ -36,14 +36,20 @@ class Statements:
     def add(self, rows: Iterable[Row]) -> None:
         """In the order in which they became known, so that a restatement replaces the first figure."""
         for row in rows:
-            self._rows.setdefault(row["measure"], {})[date.fromisoformat(row["start"]), date.fromisoformat(row["end"])] = row
+            self._rows.setdefault(row["measure"], {})[
+                date.fromisoformat(row["start"]), date.fromisoformat(row["end"])
+            ] = row
 
     def has(self, measure: str) -> bool:
         return measure in self._rows
 
     def periods(self, count: int) -> list[date]:
         """The ends of the latest periods with results, oldest first."""
-        ends = {end for measure in ("net_income", "net_income_with_minorities", "revenue", "roe") for _, end in self._rows.get(measure, ())}
+        ends = {
+            end
+            for measure in ("net_income", "net_income_with_minorities", "revenue", "roe")
+            for _, end in self._rows.get(measure, ())
+        }
         return sorted(ends)[-count:]
 
     def _figure(self, row: Row) -> Figure:
@@ -78,7 +84,9 @@ class Statements:
     def quarter(self, measure: str, end: date) -> Figure | None:
         """As reported, or else as the difference between two cumulative reports."""
         total, length = self.to_date(measure, end)
-        earlier = self._span(measure, end - timedelta(days=QUARTER), length - QUARTER) if length > QUARTER + _SLACK else None
+        earlier = (
+            self._span(measure, end - timedelta(days=QUARTER), length - QUARTER) if length > QUARTER + _SLACK else None
+        )
         return self._span(measure, end, QUARTER) or combine(lambda now, before: now - before, total, earlier)
 
     def trailing(self, measure: str, end: date) -> Figure | None:
@@ -86,7 +94,10 @@ class Statements:
         total, length = self.to_date(measure, end)
         if length >= YEAR - _SLACK or not total:
             return total
-        year, part = self._span(measure, end - timedelta(days=length), YEAR), self._span(measure, end - timedelta(days=YEAR), length)
+        year, part = (
+            self._span(measure, end - timedelta(days=length), YEAR),
+            self._span(measure, end - timedelta(days=YEAR), length),
+        )
         return combine(lambda now, year, part: now + year - part, total, year, part)
 
     def growth(self, measure: str, end: date, days: int) -> Figure | None:

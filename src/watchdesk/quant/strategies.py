@@ -21,6 +21,7 @@ class Strategy:
     name: str
     choose: Choose
     defaults: dict[str, float] = field(default_factory=dict)
+    may_fork: Callable[[], bool] = lambda: True
 
 
 def top(scores: Grid, allowed: Any, count: int) -> Columns:
@@ -31,19 +32,20 @@ def top(scores: Grid, allowed: Any, count: int) -> Columns:
     return leaders[(-scores[leaders]).argsort(kind="stable")[:count]]
 
 
-def _sessions(parameters: Parameters, name: str) -> int:
-    if not (1 <= parameters[name] <= 1000 and float(parameters[name]).is_integer()):
-        raise BadInput(f"{name} is a number of sessions from 1 to 1000.")
-    return int(parameters[name])
+def sessions_of(number: object, name: str) -> int:
+    if not (isinstance(number, int | float) and 1 <= number <= 1000 and number % 1 == 0):
+        raise BadInput(f"{name} is a whole number from 1 to 1000.")
+    return int(number)
 
 
 def momentum(snapshot: Snapshot, count: int, parameters: Parameters) -> Columns:
-    return top(snapshot.change(_sessions(parameters, "lookback")), snapshot.eligible, count)
+    return top(snapshot.change(sessions_of(parameters["lookback"], "lookback")), snapshot.eligible, count)
 
 
 def ma_cross(snapshot: Snapshot, count: int, parameters: Parameters) -> Columns:
     """Those whose fast average is furthest above the slow one."""
-    fast, slow, adjusted = _sessions(parameters, "fast"), _sessions(parameters, "slow"), snapshot.panel["adjusted"]
+    fast, slow = (sessions_of(parameters[name], name) for name in ("fast", "slow"))
+    adjusted = snapshot.panel["adjusted"]
     spread = adjusted[-fast:].mean(axis=0) / adjusted[-slow:].mean(axis=0)
     return top(spread, snapshot.eligible & (spread > 1) & (len(adjusted) >= max(fast, slow)), count)
 

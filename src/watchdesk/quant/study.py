@@ -1,11 +1,13 @@
 """A strategy's backtest over one or many settings of its parameters, with its figures and doubts."""
 
 import multiprocessing
+import os
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import date
+from functools import partial
 from itertools import product
 from math import prod
 
@@ -19,7 +21,7 @@ from watchdesk.quant.strategies import Parameters, Strategy
 
 MOST_SETTINGS = 2000
 Progress = Callable[[str, int, int], None]
-_forked: tuple[Callable[[], Backtest], Strategy]
+_forked: Callable[[Parameters], Grid]
 
 
 @dataclass(frozen=True)
@@ -43,20 +45,23 @@ def settings_of(strategy: Strategy, choices: Mapping[str, Sequence[float]]) -> l
     return [strategy.defaults | dict(zip(choices, values, strict=True)) for values in product(*choices.values())]
 
 
-def _equity(parameters: Parameters) -> Grid:
-    open_backtest, strategy = _forked
+def _equity(open_backtest: Callable[[], Backtest], strategy: Strategy, parameters: Parameters) -> Grid:
     return open_backtest().run(strategy, parameters).equity
 
 
+def _inherited(parameters: Parameters) -> Grid:
+    return _forked(parameters)
+
+
 def _sweep(open_backtest: Callable[[], Backtest], strategy: Strategy, settings: Sequence[Parameters]) -> Iterator[Grid]:
-    """On every core where processes can fork. Each opens the store afresh, and they share the mapped panel."""
+    """On every core: in forks where they are safe, else in threads. Each opens the store, and they share the panel."""
     global _forked
-    _forked = (open_backtest, strategy)
-    if sys.platform != "linux":
-        yield from map(_equity, settings)
-        return
-    with ProcessPoolExecutor(mp_context=multiprocessing.get_context("fork")) as pool:
-        yield from pool.map(_equity, settings)
+    _forked = work = partial(_equity, open_backtest, strategy)
+    forks, count = sys.platform == "linux" and strategy.may_fork(), min(os.cpu_count() or 1, len(settings))
+    with (
+        ProcessPoolExecutor(count, multiprocessing.get_context("fork")) if forks else ThreadPoolExecutor(count) as pool
+    ):
+        yield from pool.map(_inherited if forks else work, settings)
 
 
 def conduct(

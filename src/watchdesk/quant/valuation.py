@@ -13,8 +13,14 @@ def multiples(library: Library, symbol: str, price: float, day: date) -> dict[st
     if (end := library.last_period(symbol)) is None or (traded := library.view.as_traded(symbol, price, day)) is None:
         return {}
     books, currency = library.books(symbol), parse(symbol).currency
-    eps, profit, equity = books.trailing("eps", end) or books.balance("eps_ttm", end), books.trailing("net_income", end), books.balance("equity", end)
-    if any(figure and not figure.rows[0]["unit"].startswith(currency) for figure in (eps, profit, equity)) or library.view.files_as_foreign(symbol):
+    eps, profit, equity = (
+        books.trailing("eps", end) or books.balance("eps_ttm", end),
+        books.trailing("net_income", end),
+        books.balance("equity", end),
+    )
+    if any(
+        figure and not figure.rows[0]["unit"].startswith(currency) for figure in (eps, profit, equity)
+    ) or library.view.files_as_foreign(symbol):
         return {}
     cap = combine(lambda shares: shares * traded, books.latest("shares"))
     by_profit = combine(lambda cap, profit: cap / profit if profit else None, cap, profit)

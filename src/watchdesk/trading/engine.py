@@ -1,7 +1,6 @@
 """The one matching engine. Paper accounts and backtests differ only in who confirms and where the book lives."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from datetime import date
 from enum import IntEnum
 from fractions import Fraction
@@ -10,7 +9,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from watchdesk.market import rules
 from watchdesk.market.money import PRICE_PER_CASH, to_price
 from watchdesk.market.quote import Action
 from watchdesk.market.rules import RATE_SCALE, Fee
@@ -132,7 +130,9 @@ def _schedule(fees: tuple[Fee, ...]) -> tuple[Ints, ...]:
     """The fees as columns, so that all are charged in one operation. Rounding is an offset before a division."""
     unit = np.array([[fee.round_up_to or 1] for fee in fees])
     offset = np.array([[RATE_SCALE * fee.round_up_to - 1 if fee.round_up_to else RATE_SCALE // 2] for fee in fees])
-    rate, per_share, minimum, cap = np.array([[fee.rate, fee.per_share, fee.minimum, fee.cap or 2**62] for fee in fees]).T[:, :, None]
+    rate, per_share, minimum, cap = np.array(
+        [[fee.rate, fee.per_share, fee.minimum, fee.cap or 2**62] for fee in fees]
+    ).T[:, :, None]
     # By the order's side (none, buy, sell) and then the same for funds.
     due = np.array([[0, fee.side == "both", 1, 0, fee.side == "both" and fee.on_funds, fee.on_funds] for fee in fees])
     return rate, per_share, offset, RATE_SCALE * unit, unit, minimum, cap, due

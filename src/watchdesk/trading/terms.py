@@ -1,14 +1,11 @@
 """The exchange's terms for a row of instruments in one market, as arrays."""
 
-from itertools import product
-from typing import NamedTuple
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
 from datetime import date
 from functools import lru_cache
-from itertools import islice
-from typing import get_args
+from itertools import islice, product
+from typing import NamedTuple, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -39,7 +36,10 @@ class Terms(NamedTuple):
     @classmethod
     def flat(cls, count: int, fee: float) -> "Terms":
         """One fee and no other rule, to compare with other engines."""
-        zeros, charge = np.zeros(count, dtype=np.int64), rules.Fee("flat", "US", date.min, round(fee * rules.RATE_SCALE))
+        zeros, charge = (
+            np.zeros(count, dtype=np.int64),
+            rules.Fee("flat", "US", date.min, round(fee * rules.RATE_SCALE)),
+        )
         return cls("US", zeros, zeros > 0, zeros + 1, zeros + 1, zeros == 0, zeros, (charge,))
 
     @classmethod
@@ -60,7 +60,15 @@ class Terms(NamedTuple):
 
     def take(self, at: NDArray[np.intp]) -> "Terms":
         sizes = self.minimum[at], self.lot[at]
-        return Terms(self.market, self.board[at], self.fund[at], *sizes, self.same_day_sale[at], self.limits_from[at], self.flat_fee)
+        return Terms(
+            self.market,
+            self.board[at],
+            self.fund[at],
+            *sizes,
+            self.same_day_sale[at],
+            self.limits_from[at],
+            self.flat_fee,
+        )
 
     def fees(self, day: date) -> tuple[rules.Fee, ...]:
         return self.flat_fee or rules.fees(self.market, day)
