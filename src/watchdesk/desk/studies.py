@@ -10,7 +10,7 @@ import numpy as np
 
 from watchdesk.action.assessor import new_id
 from watchdesk.cognition.agent import Agent
-from watchdesk.cognition.backtesting import Experiment, run_backtest
+from watchdesk.cognition.backtesting import Experiment, open_backtest, run_backtest
 from watchdesk.cognition.context import Context
 from watchdesk.cognition.skills import find_skills
 from watchdesk.cognition.trace import Trace
@@ -25,7 +25,9 @@ from watchdesk.quant.backtest import Setup
 from watchdesk.quant.ratios import RATIOS, Library
 from watchdesk.quant.snapshot import Snapshot, Universe
 from watchdesk.quant.strategies import BUNDLED, Strategy, screener
+from watchdesk.quant.study import settings_of
 from watchdesk.reports.views import as_message, filled
+from watchdesk.workspace.database import open_market
 
 
 def open_context(desk: Desk, name: str, payload: Record, *, minutes: int = 60) -> Context:
@@ -125,6 +127,26 @@ def backtest(
         "html": str(path.with_suffix(".html")),
         "message": as_message(findings.report),
     }
+
+
+def check_look_ahead(
+    desk: Desk, experiment: Experiment, market: Market | None, universe: Sequence[str], progress: Progress
+) -> Record:
+    from watchdesk.quant.lookahead import check
+
+    strategy, voice = experiment.strategy, desk.hub.voice
+    parameters, *others = settings_of(strategy, experiment.choices)
+    if others:
+        raise BadInput("--check takes one value for each parameter.")
+    opened = open_backtest(open_context(desk, "backtest", {"market": market, "universe": universe}), experiment)
+    found = check(open_market(desk.site.workspace), opened, strategy, parameters, progress)
+    differences = [vars(each) for each in found.differences]
+    verdict = "failed" if differences else "passed" if any(found.choices.values()) else "empty"
+    lines = [voice.say(f"check_{verdict}", name=strategy.name, days=list(found.choices))]
+    for each in found.differences:
+        before, after = (voice.join(symbols) or "–" for symbols in (each.before, each.after))
+        lines.append(voice.say(f"check_{each.test}", day=each.day, before=before, after=after))
+    return {"verdict": verdict, "choices": found.choices, "differences": differences, "message": "\n".join(lines)}
 
 
 def snapshot(desk: Desk, texts: Sequence[str]) -> list[Record]:

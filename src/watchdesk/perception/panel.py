@@ -3,7 +3,7 @@
 import json
 import shutil
 from bisect import bisect_left, bisect_right
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -18,8 +18,8 @@ from watchdesk.workspace.database import Db
 from watchdesk.workspace.files import write_atomically
 
 _STORED = ("open", "high", "low", "close", "prev_close", "volume", "amount", "turnover", "pe", "pb")
-# `mark` is the latest close. `adjusted` is that times `scale`, the product of the factors so far, so that no later
-# ex-rights day changes it. `traded` means a bar that is not a suspension; `idle` counts sessions with no bar.
+# `mark` is the latest close, ex-rights. `adjusted` is that times `scale`, the product of the factors so far, so that no
+# later ex-rights day changes it. `traded` means a bar that is not a suspension; `idle` counts sessions with no bar.
 FIELDS = dict.fromkeys((*_STORED, "mark", "scale", "adjusted"), "f8") | {"traded": "?", "st": "?", "idle": "i2"}
 LONGEST_HOLE = 20  # sessions with no bar, after which no return is measured across them
 NEVER = 30_000
@@ -43,6 +43,11 @@ class Panel:
     def until(self, length: int) -> "Panel":
         return Panel(self.market, self.days, self.symbols, self.as_traded, self._arrays, min(length, self.length))
 
+    def between(self, start: int, stop: int) -> "Panel":
+        """Unlike `until`, it keeps nothing of the other sessions."""
+        days, arrays = self.days[start:stop], {name: array[start:stop] for name, array in self._arrays.items()}
+        return Panel(self.market, days, self.symbols, self.as_traded, arrays, len(days))
+
     @property
     def day(self) -> str:
         return self.days[self.length - 1]
@@ -54,7 +59,7 @@ class Panel:
 
 def load_panel(db: Db, market: Market, folders: list[Path], last_day: str) -> Panel:
     """From the first of `folders` that is up to date; otherwise the last is brought up to date."""
-    version = [db.value("SELECT min(token) FROM changes WHERE id = 1"), db.value("SELECT max(id) FROM changes")]
+    version = list(db.one("SELECT max(id), token FROM changes") or ())
     homes = [folder / f"panel-{market}" for folder in folders]
     homes[-1].parent.mkdir(parents=True, exist_ok=True)
     with FileLock(homes[-1].with_suffix(".lock")):
@@ -65,12 +70,7 @@ def load_panel(db: Db, market: Market, folders: list[Path], last_day: str) -> Pa
         days, symbols = index["days"], index["symbols"]
         arrays = _map(home, len(days), len(symbols), "r")
     whole = Panel(market, days, symbols, np.array(index["as_traded"], dtype=bool), arrays, len(days))
-    return replace(
-        whole,
-        days=days[: (length := bisect_right(days, last_day))],
-        length=length,
-        _arrays={k: v[:length] for k, v in arrays.items()},
-    )
+    return whole.between(0, bisect_right(days, last_day))
 
 
 def _read_index(home: Path) -> dict[str, Any]:
@@ -103,15 +103,24 @@ def _extents(db: Db, market: Market) -> list[Any]:
     return [row for row in rows if market_of(row[0]) == market]
 
 
+def _first_changed(db: Db, seen: int) -> str:
+    """A new bar also settles the factor of any ex-rights day since the bar before it."""
+    changed = db.value("SELECT min(day) FROM changes WHERE id > ?", seen)
+    sql = """SELECT min(day) FROM actions WHERE day < ?1 AND factor NOT NULL AND NOT EXISTS
+        (SELECT 1 FROM bars WHERE symbol = actions.symbol AND day >= actions.day AND day < ?1)"""
+    return str(db.value(sql, changed) or changed)
+
+
 def _update(db: Db, market: Market, home: Path, version: list[Any]) -> None:
     """Only the days from the earliest change on are read again, unless the symbols or the first day changed."""
     extents, sessions, old = _extents(db, market), calendar(market).days, _read_index(home)
     symbols = [row[0] for row in extents]
     first, last = min((row[1] for row in extents), default="9"), max((row[2] for row in extents), default="0")
     days, start = sessions[bisect_left(sessions, first) : bisect_right(sessions, last)], 0
-    if old and (old["version"][0], old["symbols"], old["days"]) == (version[0], symbols, days[: len(old["days"])]):
-        changed = db.value("SELECT min(day) FROM changes WHERE id > ?", old["version"][1] or 0)
-        start = min(bisect_left(days, changed or "9"), len(old["days"]))
+    # The token tells this store from another, and from itself put back from a backup.
+    seen = old and db.value("SELECT id FROM changes WHERE id = ? AND token = ?", *old["version"])
+    if seen and (old["symbols"], old["days"]) == (symbols, days[: len(old["days"])]):
+        start = min(bisect_left(days, _first_changed(db, seen)), len(old["days"]))
     else:
         shutil.rmtree(home, ignore_errors=True)
     home.mkdir(exist_ok=True)
@@ -166,12 +175,13 @@ def _read_block(
     listed_st = _grids(db, "members", ("member",), symbols, days, f"\"group\" = 'ST' AND {since}")[0]
     mark, source = _carried(block["close"], last["mark"])
     idle = np.arange(1, len(days) + 1)[:, None] - source[1:] + np.where(source[1:] == 0, last["idle"], 0)
-    scale = np.cumprod(np.vstack([np.broadcast_to(last["scale"], len(symbols)), factor]), axis=0)[1:]
+    scale = np.cumprod(np.vstack([np.broadcast_to(last["scale"], len(symbols)), factor]), axis=0)
+    mark *= np.take_along_axis(scale, source, axis=0) / scale  # an ex-rights day that has no bar
     block["prev_close"] = np.where(np.isnan(block["prev_close"]), mark[:-1] / factor, block["prev_close"])
     return block | {
         "mark": mark[1:],
-        "scale": scale,
-        "adjusted": np.where(idle <= LONGEST_HOLE, mark[1:] * scale, np.nan),
+        "scale": scale[1:],
+        "adjusted": np.where(idle <= LONGEST_HOLE, mark[1:] * scale[1:], np.nan),
         "traded": (idle == 0) & (suspended != 1) & ((block["volume"] != 0) | (block["high"] != block["low"])),
         "st": _carried(np.where(np.isnan(st), listed_st, st), last["st"])[0][1:] == 1,
         "idle": np.minimum(idle, NEVER),

@@ -1,6 +1,8 @@
 """Backtests: a signal at one close trades in the next session, through the engine and limits of paper trading."""
 
 from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import date
 from typing import Literal, NamedTuple
@@ -104,9 +106,27 @@ class Backtest:
         total, single = (limits.max_total_position, limits.max_single_position) if limits else (1, 1)
         self._weight = min(min(setup.invested, total) / setup.top, single)
         self._end, self._dates = clock.instant, list(map(date.fromisoformat, self.panel.days))
+        if universe.index and not self._has_members():
+            raise NoData(f"The members of {universe.index} on {self._dates[self.first]} are not stored. Start later.")
         self._fields = {
             name: self.panel[name] for name in (setup.fill, "mark", "prev_close", "traded", "st", "scale", "idle")
         }
+
+    def _has_members(self) -> bool:
+        with self._rewound():
+            self._wind_to(self.first)
+            return bool(self.universe.members().any())
+
+    @contextmanager
+    def _rewound(self) -> Iterator[None]:
+        self.universe.forget()
+        try:
+            yield
+        finally:
+            self.clock.instant = self._end
+
+    def _wind_to(self, row: int) -> None:
+        self.clock.instant = moment(calendar(self.universe.market).closing_stamp(self.panel.days[row]))
 
     def signal_rows(self) -> list[int]:
         """The first session, and then the last of each week or month by the calendar."""
@@ -116,19 +136,20 @@ class Backtest:
         period = [day.isocalendar()[:2] if every == "weekly" else (day.year, day.month) for day in self._dates]
         return [row for row in rows if row == self.first or period[row] != period[row + 1]]
 
-    def signals(self, strategy: Strategy, parameters: Parameters) -> dict[int, Columns]:
-        sessions, chosen = calendar(self.universe.market), {}
-        self.universe.forget()
-        try:
-            for row in self.signal_rows():
-                self.clock.instant = moment(sessions.closing_stamp(self.panel.days[row]))
+    def signals(self, strategy: Strategy, parameters: Parameters, rows: Sequence[int]) -> dict[int, Columns]:
+        chosen = {}
+        with self._rewound():
+            for row in rows:
+                self._wind_to(row)
                 chosen[row] = strategy.choose(Snapshot(self.universe, row + 1), self.setup.top, parameters)
-        finally:
-            self.clock.instant = self._end
         return chosen
 
     def run(self, strategy: Strategy, parameters: Parameters) -> Result:
-        signals, count, length = self.signals(strategy, parameters), len(self.panel.symbols), self.panel.length
+        signals, count, length = (
+            self.signals(strategy, parameters, self.signal_rows()),
+            len(self.panel.symbols),
+            self.panel.length,
+        )
         self._cash, self._held = round(self.setup.cash * CASH_SCALE), np.zeros(0, dtype=np.intp)
         # For every symbol: shares, cost, stop, the row of the last purchase, and why it is on its way out.
         self._state = np.zeros((5, count), dtype=np.int64)

@@ -1,5 +1,6 @@
 """The daily snapshot: one row for each stock, as known at one close. Live screens and backtests read the same one."""
 
+from bisect import bisect_left
 from collections.abc import Sequence
 from datetime import date, timedelta
 from functools import cached_property
@@ -26,12 +27,21 @@ VALUATION_FIELDS = ("market_cap", "pe", "pb")
 FIELDS = (*BAR_FIELDS, "change", "amplitude", *indicators.NAMES, *VALUATION_FIELDS, *RATIO_FIELDS)
 
 
+def _with_stocks(panel: Panel) -> Panel:
+    """Without the sessions at either end for which only indices are stored."""
+    idle, tradable = panel["idle"], np.flatnonzero([parse(symbol).kind != "index" for symbol in panel.symbols])
+    if not (len(tradable) and panel.length):
+        return panel
+    start = bisect_left(range(panel.length), True, key=lambda row: idle[row, tradable].min() < NEVER)
+    return panel.between(start, max(panel.length - int(idle[-1, tradable].min()), 0))
+
+
 class Universe:
     """What stays the same from day to day: a market's stocks, and which of them may be chosen."""
 
     def __init__(self, view: View, market: Market, members: Sequence[str] = ()) -> None:
         """`members` is nothing for the whole market, one index, or a list of symbols."""
-        self.view, self.market, self.panel, self.library = view, market, view.panel(market), Library(view)
+        self.view, self.market, self.panel, self.library = view, market, _with_stocks(view.panel(market)), Library(view)
         if not self.panel.length:
             raise NoData(
                 f"No daily bars are stored for {market} as of this time. Try: watchdesk data sync --market {market}"

@@ -18,7 +18,9 @@ def _words(text: str) -> list[str]:
 
 def _show(result: dict[str, Any]) -> None:
     print_message(result["message"])
-    print(*(result[name] for name in ("report", "html") if name in result), sep="\n")
+    for name in ("report", "html"):
+        if name in result:
+            print(result[name])
 
 
 @app.command()
@@ -32,8 +34,8 @@ def screen(market: MarketName = None, universe: Members = "") -> None:
 @app.command()
 def backtest(
     strategy: Annotated[str, typer.Argument(help="screen, momentum, ma-cross, value, or a strategy file.")],
-    start: Annotated[str, typer.Option("--from")],
-    end: Annotated[str, typer.Option("--to")],
+    start: Annotated[str, typer.Option("--from", show_default="the first stored day")] = "2000-01-01",
+    end: Annotated[str, typer.Option("--to", show_default="the last")] = "2099-12-31",
     market: MarketName = None,
     universe: Members = "",
     top: Annotated[int, typer.Option(min=1, max=5000, help="How many stocks to hold.")] = 10,
@@ -45,6 +47,7 @@ def backtest(
     flat_fee: Annotated[
         float | None, typer.Option(min=0, max=0.01, help="One fee, and no other rule or limit.")
     ] = None,
+    check: Annotated[bool, typer.Option("--check", help="Only check the strategy for look-ahead.")] = False,
 ) -> None:
     """Test a strategy on stored history."""
     from watchdesk.desk import studies
@@ -53,8 +56,11 @@ def backtest(
     setup = {"top": top, "rebalance": rebalance, "fill": fill, "cash": cash, "flat_fee": flat_fee}
     experiment = studies.plan_experiment(operations, strategy, start, end, param or (), benchmark, **setup)
     with progress_bars() as progress:
-        result = studies.backtest(operations, experiment, market, _words(universe), progress)
+        conduct = studies.check_look_ahead if check else studies.backtest
+        result = conduct(operations, experiment, market, _words(universe), progress)
     output(result, _show)
+    if check and result["verdict"] != "passed":
+        raise typer.Exit(1)
 
 
 @data.command()

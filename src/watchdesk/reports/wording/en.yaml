@@ -371,6 +371,12 @@ measure_in_sample_sharpe: Sharpe, first 70%
 measure_out_of_sample_sharpe: Sharpe, last 30%
 measure_walk_forward_sharpe: Sharpe, walk-forward
 measure_deflated_sharpe: Chance that it beats luck (deflated Sharpe)
+check_passed: "No look-ahead found in {name}. On {days:list} it chose the same stocks on a repeat, with all later data changed, and with it deleted. This cannot detect hindsight in the code itself, such as naming past winners."
+check_empty: "The check shows nothing: {name} chose no stock on {days:list}. Try other dates."
+check_failed: "{name} failed the look-ahead check, so its backtests cannot be trusted."
+check_repeated: "• {day}: it chose {before}, but {after} on a repeat."
+check_changed: "• {day}: it chose {before}, but {after} with later data changed."
+check_absent: "• {day}: it chose {before}, but {after} with later data deleted."
 doubt_survivors: "Survivors only: none of the {count:,} stocks at the start stopped trading by the end, so failures are probably missing and the result is flattered."
 doubt_adjusted: Some prices are adjusted, not those that traded, so lots and price limits are approximate.
 doubt_delisted: "{count} {count:holding was/holdings were} delisted and settled at the last price, which is more than may have been recovered."

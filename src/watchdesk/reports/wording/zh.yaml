@@ -438,6 +438,12 @@ measure_in_sample_sharpe: 夏普（前 70%）
 measure_out_of_sample_sharpe: 夏普（后 30%）
 measure_walk_forward_sharpe: 夏普（滚动前推）
 measure_deflated_sharpe: 不是运气的概率（缩减夏普）
+check_passed: "{name} 未发现未来函数。在 {days:list}，重复运行、改动此后的全部数据、删除此后的全部数据，选股均相同。此检查无法发现写进代码的后见之明，例如直接点名过去的牛股。"
+check_empty: "检查没有结论：{name} 在 {days:list} 没有选出任何股票。请换一段日期。"
+check_failed: "{name} 未通过未来函数检查，其回测结果不可信。"
+check_repeated: "• {day}：原选 {before}，重复运行后为 {after}。"
+check_changed: "• {day}：原选 {before}，改动此后的数据后为 {after}。"
+check_absent: "• {day}：原选 {before}，删除此后的数据后为 {after}。"
 doubt_survivors: "幸存者偏差：期初的 {count:,} 只股票到期末没有一只停止交易，失败的公司很可能缺失，结果偏乐观。"
 doubt_adjusted: 部分价格是复权价而非成交价，手数和涨跌停只是近似。
 doubt_delisted: "有 {count} 笔持仓退市，按最后价格结算，实际可能拿不回这么多。"

@@ -1,0 +1,112 @@
+"""The look-ahead check: a strategy's choices on a day must not depend on anything that the store holds after it."""
+
+import sqlite3
+from bisect import bisect_right
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from watchdesk.market.calendar import calendar
+from watchdesk.market.clock import SetClock, moment
+from watchdesk.market.instrument import Market
+from watchdesk.perception.panel import Panel, load_panel
+from watchdesk.perception.view import View
+from watchdesk.quant.backtest import Backtest
+from watchdesk.quant.snapshot import Snapshot, Universe
+from watchdesk.quant.strategies import Parameters, Strategy
+from watchdesk.quant.study import Progress
+from watchdesk.workspace.database import Db
+
+SAMPLES = 5
+_NOISE = "(0.5 + (CAST(abs({0}) * 1e4 AS INTEGER) + known_at / 3600) % 997 / 997.0)"  # the same on every run
+_SCALED = ("open", "high", "low", "close", "prev_close", "volume", "amount", "turnover", "pe", "pb")
+_KNOWN = "known_at > :instant"
+# For each table: which rows are later, and how they are changed.
+_LATER = {
+    "bars": (_KNOWN, ", ".join(f"{name} = {name} * {_NOISE.format('close')}" for name in _SCALED) + ", st = NOT st"),
+    # A later split that stored prices have had taken out says what their unit is, so it stays.
+    "actions": (f"{_KNOWN} AND NOT (split NOT NULL AND coalesce(factor, 1) BETWEEN 0.9 AND 1.1)", "factor = 2"),
+    "fundamentals": (_KNOWN, f"value = value * {_NOISE.format('value')}"),
+    "series": (_KNOWN, f"value = value * {_NOISE.format('value')}"),
+    "news": (_KNOWN, "title = 'Fraud probe 立案调查', summary = NULL"),
+    "members": ("day > :day", "member = NOT member"),
+    **dict.fromkeys(("quotes", "minutes"), ("at > :instant", "open = open * 2")),
+    **dict.fromkeys(("earnings", "options", "raw"), (_KNOWN, "source = 'changed'")),
+}
+
+
+@dataclass(frozen=True)
+class Difference:
+    day: str
+    test: str  # repeated, changed or absent
+    before: list[str]
+    after: list[str]
+
+
+@dataclass(frozen=True)
+class Checked:
+    choices: dict[str, list[str]]  # on each sample day
+    differences: list[Difference]
+
+
+class _Copy(View):
+    """A view of a scratch copy of the store. Its panel is kept beside it, and never in the workspace's cache."""
+
+    def __init__(self, db: Db, clock: SetClock, folder: Path) -> None:
+        super().__init__(db, clock)
+        self.clock, self._folder, self._end = clock, folder, clock.instant
+
+    def panel(self, market: Market) -> Panel:
+        return load_panel(self._db, market, [self._folder], calendar(market).last_closed(self._end).day.isoformat())
+
+    def alter(self, test: str, day: str, instant: int) -> None:
+        later = {"day": day, "instant": instant}
+        with self._db.writing():
+            for table, (condition, change) in _LATER.items():
+                verb = f"UPDATE {table} SET {change}" if test == "changed" else f"DELETE FROM {table}"
+                self._db.conn.execute(f"{verb} WHERE {condition}", later)
+            self._db.conn.execute("UPDATE instruments SET delisted = NULL WHERE delisted > :day", later)
+            self._db.add("changes", day=day)
+        self.clock.instant = moment(instant)
+
+
+@contextmanager
+def _copied(store: Db, clock: SetClock) -> Iterator[_Copy]:
+    with (
+        TemporaryDirectory(prefix="watchdesk-", ignore_cleanup_errors=True) as folder,
+        closing(sqlite3.connect(Path(folder, "market.db"), isolation_level=None)) as connection,
+    ):
+        store.conn.backup(connection)
+        connection.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; DROP TRIGGER keep_revised_bar")
+        yield _Copy(Db(connection, execute_plugins=False), clock, Path(folder))
+
+
+def check(
+    store: Db, backtest: Backtest, strategy: Strategy, parameters: Parameters, progress: Progress = lambda *step: None
+) -> Checked:
+    """Sample days are taken from the last to the first, so that one copy of the store serves for all."""
+    universe, panel, rows = backtest.universe, backtest.panel, backtest.signal_rows()
+    rows = [row for row in rows if panel["traded"][row].any()] or rows
+    rows = sorted({rows[at] for at in np.linspace(0, len(rows) - 1, SAMPLES).astype(int)})
+
+    def as_backtested() -> dict[str, list[str]]:
+        signals = backtest.signals(strategy, parameters, rows)
+        return {panel.days[row]: [panel.symbols[column] for column in signals[row]] for row in rows}
+
+    choices, again = as_backtested(), as_backtested()
+    found = [Difference(day, "repeated", choices[day], again[day]) for day in choices]
+    members = [universe.index] if universe.index else sorted(universe.named)
+    with _copied(store, SetClock(backtest.clock.instant)) as copy:
+        for done, day in enumerate(reversed(choices), 1):
+            for test in ("changed", "absent"):
+                copy.alter(test, day, calendar(universe.market).closing_stamp(day))
+                altered = Universe(copy, universe.market, members)
+                snapshot = Snapshot(altered, bisect_right(altered.panel.days, day))
+                picks = strategy.choose(snapshot, backtest.setup.top, parameters)
+                found.append(Difference(day, test, choices[day], [altered.panel.symbols[column] for column in picks]))
+            progress("days", done, len(choices))
+    return Checked(choices, sorted((each for each in found if each.before != each.after), key=lambda each: each.day))
