@@ -386,3 +386,7 @@ doubt_walk_forward: "Walk-forward is weak: it lost money in {losing} of {folds} 
 doubt_few_trades: "Only {sales} {sales:sale/sales}: too few to judge by."
 doubt_parameters: "{count} parameters are too many for {sales} sales."
 doubt_deflated: "Allowing for {trials} {trials:trial/trials} of this strategy, its Sharpe could well be luck."
+
+# Charts
+chart_title: "{name}  {price}  ({gain:+z.1%} over the chart)"
+chart_span: "Adjusted prices, {first} to {last}"

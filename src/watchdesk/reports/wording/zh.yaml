@@ -453,3 +453,7 @@ doubt_walk_forward: "滚动前推表现弱：后 {folds} 段中有 {losing} 段�
 doubt_few_trades: "只有 {sales} 笔卖出，不足以下结论。"
 doubt_parameters: "{sales} 笔卖出撑不起 {count} 个参数。"
 doubt_deflated: "考虑到该策略已试过 {trials} 次，这个夏普很可能只是运气。"
+
+# Charts
+chart_title: "{name}  {price}（区间 {gain:+z.1%}）"
+chart_span: "复权价格，{first} 至 {last}"
