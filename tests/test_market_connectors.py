@@ -593,6 +593,7 @@ def test_yahoo_refusals_and_limits(vendor, monkeypatch, answer, expected):
 
 def test_yahoo_goes_through_the_proxy_and_in_sight_of_audit_hooks(vendor, monkeypatch):
     heard = []
+    monkeypatch.delenv("NO_PROXY")
     monkeypatch.setattr(sys, "audit", lambda event, *details: heard.append((event, *details[:1])))
     with Server(lambda request: chart([1_709_562_600], [7])) as proxy:
         ask = vendor("yahoo", (500, ""), proxy=proxy.url)

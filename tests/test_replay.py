@@ -130,7 +130,11 @@ def trade_by_reply(bench, telegram, model, provider, start, end):
         telegram.say("yes", to=message)
         telegram.say("yes", to=message)
 
-    telegram.on_message = lambda message: "reply_markup" in message and threading.Timer(1.5, reply, [message]).start()
+    telegram.on_message = lambda message: (
+        "Proposal " in message.get("text", "")
+        and "reply_markup" in message
+        and threading.Timer(1.5, reply, [message]).start()
+    )
     events = bench.json("replay", "--from", start, "--to", end, "--notify", "--into", past.root)
     assert before_reply == [[(0,)]]
     assert [(event["symbols"], event["quantity"]) for event in events if event["event"] == "fill"] == [

@@ -165,7 +165,7 @@ def test_settings_reload_and_a_bad_edit_keeps_the_last_good_ones(bench):
         "03-04T11:00",
     )
     assert limits == [0.1]
-    assert "Did you mean 'max_single_position'" in bench.said("last good settings")[0]
+    assert "'max_single_position'" in bench.said("last good settings")[0]
     assert bench.seen("run", "job") == [("03-04T10:00", "new")]
 
 

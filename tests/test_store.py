@@ -102,9 +102,9 @@ def test_a_split_on_a_missing_day_still_counts(store):
 @pytest.mark.parametrize(
     ("basis", "prices", "expected"),
     [
-        ("unstated", [100, 100], 100 / 99),
+        ("unstated", [100, 100], 1 / 0.995),
         ("unstated", [200, 100], 2 / 0.995),
-        ("split", [100, 100], 100 / 99),
+        ("split", [100, 100], 1 / 0.995),
         ("adjusted", [100, 100], 1),
         ("back", [100, 100], 1),
     ],

@@ -1,11 +1,11 @@
 """The owner's accounts. Real holdings come only from a broker or its export, and from trades reported since."""
 
 import asyncio
-from uuid import uuid4
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime, timedelta
 from typing import Literal
+from uuid import uuid4
 
 from watchdesk.action.brokers import Broker, FlexBroker, ManualBroker, PaperBroker
 from watchdesk.action.ledger import PAPER, SHADOW, Ledger
@@ -136,9 +136,10 @@ class Accounts:
 
     async def read(self, account: Account) -> bool:
         """Bring an account into line with its broker. False if the broker could not be read."""
+        now = self.view.now
         try:
             async with account.reading:
-                now, found = self.view.now, await account.broker.read()
+                found = await account.broker.read()
             if found:
                 self.reconcile(account.name, found[0], f"read:{uuid4().hex}", account.kind)
         except DeskError as error:
@@ -168,7 +169,9 @@ class Accounts:
             self.db.change("accounts", name, kind=kind, read_at=stamp(read_at))
             known = self._as_of(ledger, statement.day)
             if known.positions and statement.left_out and not stated and kind == "manual":
-                raise BadInput(f"No row is a supported holding, so {name} stays as it was. {' '.join(statement.left_out[:5])}")
+                raise BadInput(
+                    f"No row is a supported holding, so {name} stays as it was. {' '.join(statement.left_out[:5])}"
+                )
             for symbol in dict.fromkeys([*stated, *known.positions]):
                 day = min(statement.day or date.max, calendar(market_of(symbol)).last_opened(now).day)
                 before = known.position(symbol)

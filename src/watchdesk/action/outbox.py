@@ -54,7 +54,10 @@ class Outbox:
                 self.db.add("outbox", key=f"{key}#{index}", text=part, **common)
             self.db.add("outbox", key=key, text=last, subject=subject, buttons=json.dumps(buttons), **common)
             if attachment:
-                self.db.add("outbox", key=f"{key}#file", text="", attachment=attachment, **common)
+                self.attach(f"{key}#file", kind, attachment)
+
+    def attach(self, key: str, kind: Kind, path: str) -> None:
+        self.db.add("outbox", key=key, at=stamp(self.clock.now()), kind=kind, text="", attachment=path)
 
     def tell(self, key: str, code: str, /, **params: Any) -> None:
         self.send(key, "notice", self.voice.say(code, **params))

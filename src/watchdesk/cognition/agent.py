@@ -1,32 +1,34 @@
 """One run of one skill: gather its data, let a model comment if there is one, and write the report."""
 
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, FileSystemLoader
 
-from watchdesk.cognition import datasets
+from watchdesk.cognition import datasets, tools
 from watchdesk.cognition.assignment import Result
 from watchdesk.cognition.context import Context
 from watchdesk.cognition.filing import file_report
-from watchdesk.cognition.grounding import ground
-from watchdesk.cognition.loop import BudgetSpent, run_loop
+from watchdesk.cognition.loop import Session, Unavailable
 from watchdesk.cognition.memory import Memory
 from watchdesk.cognition.models import ModelError
 from watchdesk.cognition.roles import ROLES
-from watchdesk.cognition.skills import Skill
+from watchdesk.cognition.skills import Skill, find_skills
 from watchdesk.cognition.trace import Trace
 from watchdesk.market.calendar import calendar
 from watchdesk.market.errors import NoData
-from watchdesk.market.report import Report
+from watchdesk.market.report import CITATION, Report
 from watchdesk.reports.layout import lay_out
 from watchdesk.reports.views import as_message, as_prompt, for_model
 from watchdesk.reports.voice import plain
 from watchdesk.workspace.secrets import redact
-from watchdesk.workspace.staging import Staged, stage
+from watchdesk.workspace.settings import ModelSettings
 
 PROMPTS = Environment(loader=FileSystemLoader(Path(__file__).parent / "prompts"), trim_blocks=True)
+LANGUAGES = {"en": "English", "zh": "Simplified Chinese"}
+MOST_LISTED = 40  # skills in the catalogue; the rest are found by meaning
 
 
 @dataclass
@@ -36,115 +38,154 @@ class Commentary:
     failure: str | None = None
 
 
+def closing_notes(context: Context, texts: list[str]) -> list[str]:
+    """What a report has to say, whatever a model wrote."""
+    cited = dict.fromkeys(found[1] for text in texts for found in CITATION.finditer(text))
+    impossible = [fact for key in cited if (fact := context.facts.facts.get(key)) and fact.is_impossible]
+    return [
+        *dict.fromkeys(context.cautions),
+        *(context.voice.say("note_impossible", fact=fact, measure=fact.measure) for fact in impossible),
+    ]
+
+
 class Agent:
     def __init__(self, context: Context, skill: Skill, trace: Trace) -> None:
         self.context, self.skill, self.trace = context, skill, trace
         self.assignment, self.say = context.assignment, context.voice.say
         self.role = ROLES[self.assignment.role]
         self.memory = Memory(self.assignment.workspace, context.voice.zone, context.view.now)
+        self.question: str = self.assignment.payload.get("question", "")
+        context.skill, context.trace = skill, trace
 
     def run(self) -> Result:
         context = self.context
         for reason in self.assignment.gaps:
             context.note_gap(reason)
-        data = self.data = datasets.load(context, self.skill.header.data)
-        if "watchlist" in self.skill.header.data and not data["watchlist"]:
+        self.data = datasets.load(context, self.skill.header.data)
+        if "watchlist" in self.skill.header.data and not self.data["watchlist"]:
             names = context.subjects
             raise NoData(self.say("no_prices", symbols=names[:20]) if names else self.say("nothing_watched"))
-        commentary = self._comment(self._report(data, Commentary()))
-        report = self._report(data, commentary)
-        path = file_report(context, self.skill.name, report, self._public(data))
-        status = "failed" if commentary.failure else "ok"
+        public = self._public()
+        commentary = self._comment(self._report(self.data, Commentary()) if context.shares_holdings else public)
+        commentary.notes += closing_notes(context, [block.text for block in self._report(self.data, commentary).blocks])
+        report = self._report(self.data, commentary)
+        path = file_report(context, self.skill.name, report, public)
+        self.trace.record("facts", {fact.id: fact.model_dump(exclude={"id"}) for fact in report.facts.values()})
+        result = Result(status="failed" if commentary.failure else "ok", reason=commentary.failure, report=path)
         if not self.role.sees_market:
             if not commentary.failure:
-                self._stage("post", "owner", {"text": as_message(report.public(), notes=False)})
-            return Result(status=status, reason=commentary.failure, report=path)
-        self._remember(report, commentary)
-        self._stage("report", "publisher", {"path": path, "skill": self.skill.name})
-        if not commentary.failure:
+                context.stage("post", "owner", {"text": as_message(report.public(), notes=False)})
+            return result
+        self._remember(report, public, commentary)
+        if not self.question:
+            context.stage("report", "publisher", {"path": path, "skill": self.skill.name})
+        if commentary.paragraphs:
             self._propose(report, path)
-        return Result(status=status, reason=commentary.failure, report=path, message=as_message(report))
+        return result.model_copy(update={"message": as_message(report), "attachments": context.attachments})
 
     def _report(self, data: dict[str, Any], commentary: Commentary) -> Report:
         context = self.context
-        values = data | {
-            "t": self.say,
-            "secrecy": context.secrecy,
-            "now": context.view.now,
-            "skill": self.skill.name,
-            "commentary": commentary.paragraphs,
-            "notes": commentary.notes,
-            "gaps": context.gaps,
-        }
+        values = data | {"t": self.say, "secrecy": context.secrecy, "now": context.view.now, "skill": self.skill.name}
+        values |= {"commentary": commentary.paragraphs, "notes": commentary.notes, "gaps": context.gaps}
         return context.report(lay_out(self.skill.template, values, context.facts.facts))
 
-    def _public(self, data: dict[str, Any]) -> Report:
+    def _public(self) -> Report:
         """Laid out as if nothing were held, so that not even a missing line gives a holding away."""
-        watched = data["watchlist"] and [move for move in data["watchlist"] if not move.secrecy]
-        return self._report(data | {"holdings": None, "proposals": None, "watchlist": watched}, Commentary()).public()
+        watched = self.data["watchlist"] and [move for move in self.data["watchlist"] if not move.secrecy]
+        return self._report(
+            self.data | {"holdings": None, "proposals": None, "watchlist": watched}, Commentary()
+        ).public()
 
     def _comment(self, figures: Report) -> Commentary:
-        if self.skill.header.tier == "none":
+        context, tier = self.context, self.skill.header.tier
+        if tier == "none" or self.assignment.payload.get("folded"):
             return Commentary()
-        model = getattr(self.assignment.settings.models, self.skill.header.tier)
-        if model is None:
-            code = "note_no_tier" if self.assignment.settings.models.tiers else "note_no_model"
-            return Commentary(notes=[self.say(code, tier=self.skill.header.tier)])
+        if (model := getattr(self.assignment.settings.models, tier)) is None:
+            return Commentary(
+                notes=[
+                    self.say("note_no_tier" if self.assignment.settings.models.tiers else "note_no_model", tier=tier)
+                ]
+            )
+        session, allowed = Session(context, self.trace, model, self.skill.name), tools.offered(context)
         try:
-            answer = run_loop(self.context, self.trace, model, *self._prompts(figures), self.role.tools)
-        except BudgetSpent:
-            self.context.ideas.clear()
-            return Commentary(notes=[self.say("note_budget", budget=self.assignment.settings.models.daily_budget_usd)])
+            grounded = session.comment(
+                *self._prompts(figures, model),
+                list(map(tools.spec, allowed)),
+                partial(tools.run_tools, context, allowed),
+            )
+        except Unavailable as reason:
+            return Commentary(notes=[str(reason)])
         except ModelError as error:
             cause = plain(redact(str(error)))
             return Commentary(notes=[self.say("note_model_failed", cause=cause)], failure=cause)
-        grounded = ground(answer, self.context.facts.facts, self.context.subjects)
-        notes = [self.say("note_model", model=model.model, cost=self.trace.cost)]
+        notes = [self.say("note_model", model=session.model.model, cost=self.trace.cost)]
         if grounded.dropped:
-            self.trace.record("dropped", {"sentences": grounded.dropped})
+            self.trace.record("dropped", dict(grounded.dropped))
             notes.append(self.say("note_dropped", count=len(grounded.dropped)))
-        return Commentary(grounded.paragraphs, notes)
+        failure = self.say("nothing_grounded", model=session.model.model) if not grounded.paragraphs else None
+        return Commentary(grounded.paragraphs, notes, failure)
 
-    def _prompts(self, figures: Report) -> tuple[str, str]:
-        context, now = self.context, self.context.view.now
+    def _prompts(self, figures: Report, model: ModelSettings) -> tuple[str, str]:
+        context, now, room = self.context, self.context.view.now, model.window // 2  # characters, for each large part
+        body = (
+            self.skill.body
+            if len(self.skill.body) <= 2 * room
+            else f"{self.skill.body[: 2 * room]}\n(Cut. Read on in SKILL.md with read_skill_file.)"
+        )
         values: dict[str, Any] = {
             "role": self.assignment.role,
-            "now": f"{now.astimezone(context.voice.zone):%A %Y-%m-%d %H:%M} ({context.voice.zone})",
-            "language": context.voice.language,
             "skill": self.skill,
-            "figures": as_prompt(figures),
+            "body": body,
+            "question": self.question,
         }
+        values["now"] = f"{now.astimezone(context.voice.zone):%A %Y-%m-%d %H:%M} ({context.voice.zone})"
+        values |= {"language": LANGUAGES[context.voice.language], "figures": as_prompt(figures)[: 2 * room]}
         if self.role.sees_market:
-            calendars = map(calendar, self.assignment.followed_markets or ["CN"])
-            values["recent"] = self.memory.recent(min(days.before(days.day_of(now)).day for days in calendars))
-            values["long_term"] = self.memory.long_term()
+            first_day = min(
+                days.before(days.day_of(now)).day for days in map(calendar, self.assignment.followed_markets or ["CN"])
+            )
+            values["recent"] = self.memory.recent(first_day, private=context.shares_holdings)[-room // 2 :]
+            values["long_term"] = self.memory.long_term(private=context.shares_holdings)[: room // 2]
             values["subjects"] = ", ".join(map(context.voice.label, self.assignment.payload.get("symbols", [])[:20]))
+        if self.question:
+            values["catalogue"] = [
+                skill for skill in find_skills(self.assignment.workspace).values() if not skill.obstacle
+            ][:MOST_LISTED]
+            values["history"] = self.trace.history(
+                self.assignment.payload.get("chat"), room // 2, private=context.shares_holdings
+            )
+            values["quoted"] = context.report_for_model(self.assignment.payload.get("about"))[: room // 2]
         system, task = (redact(PROMPTS.get_template(name).render(values)) for name in ("system.md", "task.md"))
+        context.heard(f"{system}\n{task}")
         return system, task
 
-    def _remember(self, report: Report, commentary: Commentary) -> None:
-        lead = [block.text for block in report.blocks if block.kind == "text" and not block.detail][:1]
-        lines = dict.fromkeys([*lead, *commentary.paragraphs])
-        if text := "\n".join(f"- {for_model(line, report, ids=False)}" for line in lines):
-            about = ", ".join(map(self.context.voice.name, self.assignment.payload.get("symbols", [])[:10]))
-            self.memory.conclude(self.assignment.run, f"{self.skill.name} {about}".strip(), redact(text))
+    def _remember(self, report: Report, public: Report, commentary: Commentary) -> None:
+        """The report's first sentence is public. What a model said after seeing the holdings is not."""
+        private = self.context.shares_holdings and bool(self.assignment.holdings.positions)
+        said = [redact(for_model(line, report, ids=False)) for line in commentary.paragraphs]
+        if self.question:
+            self.trace.add_to_chat(self.assignment.payload.get("chat"), self.question, " ".join(said), private=private)
+            return
+        lead = [
+            for_model(block.text, public, ids=False)
+            for block in public.blocks
+            if block.kind == "text" and not block.detail
+        ][:1]
+        symbols = [
+            symbol for symbol in self.assignment.payload.get("symbols", [])[:10] if not self.context.secrecy(symbol)
+        ]
+        if lines := [*((line, False) for line in lead), *((line, private) for line in said)]:
+            self.memory.conclude(
+                self.assignment.run,
+                " ".join([self.skill.name, ", ".join(map(self.context.voice.name, symbols))]).strip(),
+                lines,
+            )
 
     def _propose(self, report: Report, path: str) -> None:
+        checker = self.context.checker()
         for index, idea in enumerate(self.context.ideas):
             checked = {}
-            for name in ("reasons", "wrong_if"):
-                grounded = ground(getattr(idea, name), report.facts, [idea.symbol, *self.context.subjects])
-                checked[name] = plain(
-                    for_model(" ".join(grounded.paragraphs), report, ids=False), 300 if name == "wrong_if" else 600
-                )
-            facts = [fact.model_dump(mode="json") for fact in report.facts.values() if fact.instrument == idea.symbol]
-            payload = {"idea": idea.model_dump() | checked, "report": path, "facts": facts[:100]}
-            self._stage("proposal", "risk", payload, f"-{index}")
-
-    def _stage(self, kind: str, receiver: str, payload: dict[str, Any], suffix: str = "") -> None:
-        run = self.assignment.run
-        payload = payload | {"run": run, "key": f"{run}{suffix}"}
-        message = Staged(
-            sender=self.assignment.job, receiver=receiver, type=kind, payload=payload, timestamp=self.context.view.now
-        )
-        stage(self.assignment.workspace, message, f"{run}{suffix}")
+            for name, length in (("reasons", 600), ("wrong_if", 300)):
+                kept = checker.ground(getattr(idea, name), idea.symbol).paragraphs
+                checked[name] = plain(for_model(" ".join(kept), report, ids=False), length)
+            self.context.propose(idea.model_copy(update=checked), path, index)

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from watchdesk.market.errors import Reason
 from watchdesk.market.instrument import MARKETS, Market, market_of
@@ -43,6 +43,7 @@ class Assignment:
     since: datetime | None  # the previous brief
     watchlist: tuple[str, ...]
     holdings: Holdings
+    asked: bool = False  # by the owner, not by a schedule or an event
     also_followed: tuple[str, ...] = ()  # by the simulated accounts, which need prices too
     markets: tuple[Market, ...] = ()
     payload: dict[str, Any] = field(default_factory=dict)
@@ -72,3 +73,4 @@ class Result(BaseModel):
     reason: str | None = None
     report: str | None = None  # relative to the workspace
     message: str | None = None
+    attachments: list[str] = Field(default_factory=list)

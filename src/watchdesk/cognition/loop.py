@@ -1,66 +1,225 @@
-"""The tool loop: ask, run the tools that the model calls, and ask again, within caps on turns and dollars."""
+"""A session with one tier of model: its fallbacks, cache, retries and budget, the tool loop, and typed answers."""
 
+import json
+import re
 import time
 from collections import Counter
+from collections.abc import Callable, Sequence
 from dataclasses import asdict
+from typing import TypeVar
+
+from pydantic import BaseModel, ValidationError
 
 from watchdesk.cognition.context import Context
-from watchdesk.cognition.models import Conversation, ModelError, Turn, converse, dollars
-from watchdesk.cognition.tools import run_tool, spec
+from watchdesk.cognition.grounding import Grounded
+from watchdesk.cognition.models import Call, Conversation, ModelError, ToolSpec, Turn, converse, dollars, tokens_in
+from watchdesk.cognition.roles import BRIEFS
 from watchdesk.cognition.trace import Trace, spent_today
 from watchdesk.market.errors import DeskError
 from watchdesk.workspace.settings import ModelSettings
+from watchdesk.workspace.staging import digest, first_problem
 
-MOST_TURNS, MOST_REPEATS, MOST_RETRIES = 10, 3, 2
-
-
-class BudgetSpent(DeskError):
-    """The day's allowance for models is used up."""
-
-
-def run_loop(
-    context: Context, trace: Trace, model: ModelSettings, system: str, task: str, tools: tuple[str, ...]
-) -> str:
-    conversation = converse(model, context.assignment.keys, system, [spec(name) for name in tools])
-    trace.record("prompt", {"system": system, "task": task, "tools": tools})
-    conversation.say(task)
-    repeats = Counter[tuple[str, str]]()
-    for _ in range(MOST_TURNS):
-        turn = _ask(context, trace, model, conversation)
-        if not turn.calls:
-            if not turn.text.strip():
-                raise ModelError(f"{model.model}: its answer was empty.")
-            return turn.text
-        repeats.update({(call.name, call.arguments) for call in turn.calls})
-        if max(repeats.values()) > MOST_REPEATS:
-            raise ModelError(f"{model.model}: it kept repeating the same call of {repeats.most_common(1)[0][0][0]}.")
-        results = [(call, run_tool(context, tools, call)) for call in turn.calls]
-        for call, result in results:
-            trace.record("tool", asdict(call) | {"result": result})
-        conversation.report(results)
-    raise ModelError(f"{model.model}: it gave no answer in {MOST_TURNS} turns.")
+MOST_TURNS, MOST_REPEATS, MOST_RETRIES, MOST_CALLS_A_TURN, MOST_TOKENS = 10, 3, 2, 40, 400_000
+KEPT_FOR_BRIEFS = 0.3  # of the daily budget
+_ROOM = 0.7  # of a model's window that a prompt may fill
+Answer = TypeVar("Answer")
+Schema = TypeVar("Schema", bound=BaseModel)
+RunTools = Callable[[Sequence[Call]], list[str]]
 
 
-def _ask(context: Context, trace: Trace, model: ModelSettings, conversation: Conversation) -> Turn:
-    settings = context.assignment.settings
-    if spent_today(trace.db, context.view.now, settings.zone) >= settings.models.daily_budget_usd:
-        raise BudgetSpent
-    turn = _with_retries(context, model, conversation)
-    detail = {"model": model.model, "text": turn.text, "calls": [call.name for call in turn.calls]}
-    trace.record("model_call", detail, tokens_in=turn.tokens_in, tokens_out=turn.tokens_out, usd=dollars(model, turn))
-    if turn.problem:
-        raise ModelError(f"{model.model}: {turn.problem}.")
-    return turn
+class Unavailable(DeskError):
+    """No call was made: the budget is spent, or the key was refused before. The text is a note for the report."""
 
 
-def _with_retries(context: Context, model: ModelSettings, conversation: Conversation, attempt: int = 0) -> Turn:
-    """Ends before the run's deadline, so that the figures can still be reported."""
-    if (left := context.seconds_left) <= 0:
-        raise ModelError(f"{model.model}: it had not answered by the job's deadline.")
-    try:
-        return conversation.ask(min(model.timeout.total_seconds(), left))
-    except ModelError as error:
-        if not error.passing or attempt == MOST_RETRIES:
-            raise
-    time.sleep(max(0, min(2**attempt, context.seconds_left)))
-    return _with_retries(context, model, conversation, attempt + 1)
+class Session:
+    def __init__(self, context: Context, trace: Trace, tier: ModelSettings, name: str = "") -> None:
+        self.context, self.trace, self.tier, self.name = context, trace, tier, name
+        self.model = tier
+        self._answers: dict[str, str] = {}  # cached only once they have led somewhere
+
+    def _with_fallbacks(self, attempt: Callable[[], Answer]) -> Answer:
+        ideas = list(self.context.ideas)
+        *earlier, last = (self.tier, *self.tier.fallbacks)
+        for self.model in (*earlier, last):
+            self.context.ideas[:], self._answers = ideas, {}
+            try:
+                answer = attempt()
+            except (ModelError, Unavailable) as error:
+                self.trace.record("model_error", {"model": self.model.model, "error": str(error)})
+                if self.model is last:
+                    raise
+            else:
+                self.trace.cache(self._answers)
+                return answer
+        raise AssertionError
+
+    def comment(
+        self, system: str, task: str, tools: Sequence[ToolSpec], run_tools: RunTools, about: str | None = None
+    ) -> Grounded:
+        """Reason, call tools, observe and answer. Unsupported sentences get one round of repair, and are then dropped."""
+
+        def attempt() -> Grounded:
+            conversation, text = self._loop(system, task, tools, run_tools)
+            draft = self.context.checker().ground(text, about)
+            if not draft.dropped:
+                return draft
+            conversation.say(repair_request(draft.dropped))
+            try:
+                repaired = self.context.checker().ground(self._ask(conversation).text, about)
+            except (ModelError, Unavailable):
+                return draft
+            return repaired if repaired.paragraphs else draft
+
+        return self._with_fallbacks(attempt)
+
+    def _loop(self, system: str, task: str, tools: Sequence[ToolSpec], run_tools: RunTools) -> tuple[Conversation, str]:
+        self.trace.record(
+            "prompt", {"name": self.name, "system": system, "task": task, "tools": [tool.name for tool in tools]}
+        )
+        conversation, repeats, seen = (
+            self._open(system, task, tools),
+            Counter[tuple[str, str]](),
+            list[tuple[Call, str]](),
+        )
+        for _ in range(MOST_TURNS):
+            turn = self._ask(conversation)
+            if not turn.calls:
+                if not turn.text.strip():
+                    raise ModelError(f"{self.model.model}: its answer was empty.")
+                return conversation, turn.text
+            repeats.update({(call.name, call.arguments) for call in turn.calls})
+            if max(repeats.values()) > MOST_REPEATS:
+                raise ModelError(
+                    f"{self.model.model}: it kept repeating the same call of {repeats.most_common(1)[0][0][0]}."
+                )
+            answers = run_tools(turn.calls[:MOST_CALLS_A_TURN]) + ["Error: too many calls at once."] * len(turn.calls)
+            results = list(zip(turn.calls, answers, strict=False))
+            for call, result in results:
+                self.trace.record("tool", asdict(call) | {"result": result})
+            conversation.report(results)
+            seen += results
+            if tokens_in(conversation.request) > _ROOM * self.model.window:
+                conversation = self._open(system, task, tools)
+                conversation.say(_summary(seen, _ROOM * self.model.window - tokens_in(conversation.request)))
+        raise ModelError(f"{self.model.model}: it gave no answer in {MOST_TURNS} turns.")
+
+    def _open(
+        self, system: str, task: str, tools: Sequence[ToolSpec] = (), schema: type[BaseModel] | None = None
+    ) -> Conversation:
+        conversation = converse(self.model, self.context.assignment.keys, system, tools, schema)
+        conversation.say(task)
+        return conversation
+
+    def typed(
+        self,
+        system: str,
+        task: str,
+        schema: type[Schema],
+        objections: Callable[[Schema], list[tuple[str, str]]] = lambda answer: [],
+    ) -> Schema:
+        """One repair prompt and one fresh start, and then it has failed. `objections` earn a repair, but never a failure."""
+
+        def attempt() -> Schema:
+            self.trace.record("prompt", {"name": self.name, "system": system, "task": task})
+            conversation, usable, problem = self._open(system, task, schema=schema), None, ""
+            for round_number in range(1 + MOST_RETRIES):
+                if round_number == MOST_RETRIES:
+                    conversation = self._open(system, f"{task}\n\nAnswer with the JSON object alone.", schema=schema)
+                try:
+                    usable = schema.model_validate_json(_json_in(self._ask(conversation).text))
+                except ValidationError as error:
+                    conversation.say(
+                        f"That was not valid ({(problem := first_problem(error))}). Answer again with the JSON object alone."
+                    )
+                else:
+                    if round_number == 0 and (dropped := objections(usable)):
+                        conversation.say(repair_request(dropped))
+                        continue
+                if usable is not None:
+                    return usable
+            raise ModelError(f"{self.model.model}: its answer could not be read ({problem}).")
+
+        return self._with_fallbacks(attempt)
+
+    def _ask(self, conversation: Conversation) -> Turn:
+        key = digest(json.dumps([self.model.base_url, conversation.request], default=str), 64)
+        if (cached := self.trace.cached(key)) is not None:
+            self.trace.record("cached_answer", {"name": self.name, "model": self.model.model})
+            return conversation.take(json.loads(cached))
+        self._check_allowance(tokens_in(conversation.request))
+        answer = self._send(conversation)
+        turn = conversation.take(answer)
+        detail = {
+            "name": self.name,
+            "model": self.model.model,
+            "text": turn.text,
+            "calls": [call.name for call in turn.calls],
+        }
+        self.trace.record(
+            "model_call", detail, tokens_in=turn.tokens_in, tokens_out=turn.tokens_out, usd=dollars(self.model, turn)
+        )
+        if turn.problem:
+            raise ModelError(f"{self.model.model}: {turn.problem}.")
+        self._answers[key] = json.dumps(answer)
+        return turn
+
+    @property
+    def _key_note(self) -> str:
+        key = self.context.assignment.keys.get(self.model.key_name, "")
+        return f"refused:{digest(f'{self.model.base_url} {self.model.provider} {key}')}"
+
+    def _check_allowance(self, tokens: int) -> None:
+        context, settings = self.context, self.context.assignment.settings
+        if self.trace.tokens > MOST_TOKENS:
+            raise ModelError(f"{self.model.model}: the run has used its {MOST_TOKENS:,} tokens.")
+        if not context.assignment.asked and self.trace.db.recall(self._key_note):
+            raise Unavailable(context.voice.say("note_key_refused", name=self.model.key_name))
+        budget = settings.models.daily_budget_usd
+        allowed = budget * (1 if context.assignment.role in BRIEFS else 1 - KEPT_FOR_BRIEFS)
+        price = dollars(self.model, Turn("", [], None, tokens, 500))
+        if price and spent_today(self.trace.db, context.view.now, settings.zone) + price > allowed:
+            raise Unavailable(context.voice.say("note_budget", budget=budget))
+
+    def _send(self, conversation: Conversation, attempt: int = 0) -> object:
+        """Ends before the run's deadline, so that the figures can still be reported."""
+        if (left := self.context.seconds_left) <= 0:
+            raise ModelError(f"{self.model.model}: it had not answered by the job's deadline.")
+        try:
+            answer = conversation.send(min(self.model.timeout.total_seconds(), left))
+        except ModelError as error:
+            if error.status == 401:
+                self.trace.db.note(self._key_note, 1)
+            if not error.passing or attempt == MOST_RETRIES:
+                raise
+        else:
+            self.trace.db.note(self._key_note, None)
+            return answer
+        time.sleep(max(0, min(2**attempt, self.context.seconds_left)))
+        return self._send(conversation, attempt + 1)
+
+
+def repair_request(dropped: Sequence[tuple[str, str]]) -> str:
+    lines = "\n".join(f"- {sentence[:300]} ({why})" for sentence, why in dropped[:10])
+    return f"These sentences cannot be kept:\n{lines}\nGive your whole answer again. Cite figures by id, or leave them out."
+
+
+def _summary(seen: Sequence[tuple[Call, str]], room: float) -> str:
+    """The tool results so far, each cut to an equal part of the room. The figures keep their ids."""
+    each = max(int(room / 2 / len(seen)), 40)
+    lines = (
+        f"{call.name}({call.arguments[:80]}): {re.sub(r'</?data[^>]*>', '', result).strip()[:each]}"
+        for call, result in seen
+    )
+    return '<data name="summary of your tool calls so far">\n' + "\n".join(lines) + "\n</data>\nNow finish the task."
+
+
+def _json_in(text: str) -> str:
+    """The last whole object, since a model may put words, a code fence or a draft before it."""
+    found, position, decoder = text, 0, json.JSONDecoder()
+    while (start := text.find("{", position)) >= 0:
+        try:
+            position = decoder.raw_decode(text, start)[1]
+            found = text[start:position]
+        except (ValueError, RecursionError):
+            position = start + 1
+    return found

@@ -1,21 +1,27 @@
 """One conversation with a model, over the anthropic or the openai SDK. Each keeps its provider's own history."""
 
 import json
+import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, Protocol
+
+from pydantic import BaseModel
 
 from watchdesk.market.errors import DeskError
 from watchdesk.workspace.settings import ModelSettings, Price
 
 UNLISTED_PRICE = Price(input=15, output=75)  # high, so that an unknown price cannot overrun the budget
+_UNREADABLE = (AttributeError, TypeError, ValueError, LookupError)
 
 
 class ModelError(DeskError):
     """The model could not be reached, refused, or gave nothing usable."""
 
     passing = False  # whether asking again may help
+    status: int | None = None
 
 
 @dataclass(frozen=True)
@@ -44,20 +50,48 @@ class Turn:
 
 
 class Conversation(Protocol):
+    request: dict[str, Any]
+
     def say(self, text: str) -> None: ...
 
     def report(self, results: Sequence[tuple[Call, str]]) -> None: ...
 
-    def ask(self, seconds: float) -> Turn: ...
+    def send(self, seconds: float) -> object:
+        """The provider's answer, as plain data."""
+
+    def take(self, answer: Any) -> Turn:
+        """Read an answer, fresh or cached, and add it to the history."""
 
 
-def converse(model: ModelSettings, keys: Mapping[str, str], system: str, tools: Sequence[ToolSpec]) -> Conversation:
+def converse(
+    model: ModelSettings,
+    keys: Mapping[str, str],
+    system: str,
+    tools: Sequence[ToolSpec],
+    schema: type[BaseModel] | None,
+) -> Conversation:
     key = keys.get(model.key_name)
     if not key and not model.base_url:
         raise ModelError(f"{model.key_name} is not set. Put it in .env.")
-    # The SDKs refuse an empty key, and a local server ignores it.
-    options = {"api_key": key or "none", "base_url": model.base_url, "max_retries": 0}
-    return (_Anthropic if model.provider == "anthropic" else _OpenAI)(model, options, system, tools)
+    return (_Anthropic if model.provider == "anthropic" else _OpenAI)(model, key or "none", system, tools, schema)
+
+
+@lru_cache(maxsize=8)
+def client(provider: str, key: str, base_url: str | None, proxy: str | None, local: bool) -> Any:
+    """The SDKs refuse an empty key, so a local server is given a dummy, which it ignores."""
+    from importlib import import_module
+
+    sdk = import_module(provider)
+    http = sdk.DefaultHttpxClient(proxy=proxy, trust_env=not local) if proxy or local else None
+    return (sdk.Anthropic if provider == "anthropic" else sdk.OpenAI)(
+        api_key=key, base_url=base_url, max_retries=0, http_client=http
+    )
+
+
+def tokens_in(request: object) -> int:
+    """An estimate: four letters to a token, and a Chinese character to two thirds of one."""
+    text = json.dumps(request, ensure_ascii=False, default=str)
+    return round(len(text) / 4 + (len(text.encode()) - len(text)) / 5)
 
 
 def dollars(model: ModelSettings, turn: Turn) -> float:
@@ -67,12 +101,8 @@ def dollars(model: ModelSettings, turn: Turn) -> float:
             return 0
         import genai_prices
 
-        usage = genai_prices.Usage(
-            input_tokens=turn.tokens_in,
-            output_tokens=turn.tokens_out,
-            cache_read_tokens=turn.cache_read,
-            cache_write_tokens=turn.cache_written,
-        )
+        cached = {"cache_read_tokens": turn.cache_read, "cache_write_tokens": turn.cache_written}
+        usage = genai_prices.Usage(input_tokens=turn.tokens_in, output_tokens=turn.tokens_out, **cached)
         try:
             return float(genai_prices.calc_price(usage, model.model).total_price)
         except LookupError:
@@ -80,111 +110,197 @@ def dollars(model: ModelSettings, turn: Turn) -> float:
     return (turn.tokens_in * price.input + turn.tokens_out * price.output) / 1e6
 
 
-def _failure(model: ModelSettings, error: Exception) -> ModelError:
-    body = getattr(error, "body", None)
+def failure(model: ModelSettings, error: Exception) -> ModelError:
+    body, code = getattr(error, "body", None), getattr(error, "status_code", None)
     detail = body.get("error", body) if isinstance(body, dict) else None
     message = detail.get("message") if isinstance(detail, dict) else None
-    status = f"HTTP {code}: " if (code := getattr(error, "status_code", None)) else ""
     advice = f" Check {model.key_name}." if code == 401 else ""
-    failure = ModelError(f"{model.model}: {status}{str(message or error)[:300]}{advice}")
-    failure.passing = (code is None or code in (408, 429) or code >= 500) and "SpendLimit" not in type(error).__name__
-    return failure
+    advice += " Its settings give a temperature." * (code == 400 and model.temperature is not None)
+    problem = ModelError(f"{model.model}: {f'HTTP {code}: ' if code else ''}{str(message or error)[:300]}{advice}")
+    out_of_money = "SpendLimit" in type(error).__name__ or "insufficient_quota" in str(body)
+    problem.status, problem.passing = code, (code is None or code in (408, 429) or code >= 500) and not out_of_money
+    return problem
+
+
+def _truncated(request: object, counted: int) -> str | None:
+    """Ollama and the like cut a prompt to their window without a word, and then count just that many tokens."""
+    at_a_window = counted >= 2000 and abs(math.log2(counted) - round(math.log2(counted))) < 0.03
+    sent = tokens_in(request)
+    return (
+        f"the server truncated a prompt of about {sent:,} tokens to {counted:,}; give it a larger context"
+        if at_a_window and sent > 1.5 * counted
+        else None
+    )
 
 
 class _Anthropic:
-    def __init__(self, model: ModelSettings, options: dict[str, Any], system: str, tools: Sequence[ToolSpec]) -> None:
-        import anthropic
-
-        self._model, self._client = model, anthropic.Anthropic(**options)
-        self._messages: list[Any] = []
-        self._request: dict[str, Any] = {"model": model.model, "max_tokens": model.max_tokens, "system": system}
-        self._request["cache_control"] = {"type": "ephemeral"}
+    def __init__(
+        self, model: ModelSettings, key: str, system: str, tools: Sequence[ToolSpec], schema: type[BaseModel] | None
+    ) -> None:
+        self._model, self._key = model, key
+        # One cache mark after the tools and system prompt, which runs share, and one that follows the conversation.
+        cached = {"cache_control": {"type": "ephemeral"}}
+        self.request: dict[str, Any] = {
+            "model": model.model,
+            "max_tokens": model.max_tokens,
+            "messages": [],
+            "system": [{"type": "text", "text": system} | cached],
+        }
         if tools:
-            self._request["tools"] = [
-                {"name": t.name, "description": t.description, "input_schema": t.schema} for t in tools
-            ]
+            self.request |= cached | {
+                "tools": [{"name": t.name, "description": t.description, "input_schema": t.schema} for t in tools]
+            }
+        if schema:
+            from anthropic import transform_schema
+
+            self.request["output_config"] = {
+                "format": {"type": "json_schema", "schema": compact(transform_schema(schema), nulls=True)}
+            }
 
     def say(self, text: str) -> None:
-        self._messages.append({"role": "user", "content": text})
+        self.request["messages"].append({"role": "user", "content": text})
 
     def report(self, results: Sequence[tuple[Call, str]]) -> None:
         blocks = [{"type": "tool_result", "tool_use_id": call.id, "content": text} for call, text in results]
-        self._messages.append({"role": "user", "content": blocks})
+        self.request["messages"].append({"role": "user", "content": blocks})
 
-    def ask(self, seconds: float) -> Turn:
+    def send(self, seconds: float) -> object:
         import anthropic
 
+        sdk = client("anthropic", self._key, self._model.base_url, self._model.proxy, self._model.is_local)
         try:
-            answer = self._client.messages.create(messages=self._messages, timeout=seconds, **self._request)
-            blocks, usage = [block.to_dict() for block in answer.content], answer.usage
-            read, written = usage.cache_read_input_tokens or 0, usage.cache_creation_input_tokens or 0
+            return sdk.messages.create(timeout=seconds, **self.request).to_dict(mode="json", warnings=False)
         except anthropic.APIError as error:
-            raise _failure(self._model, error) from None
-        except (AttributeError, TypeError, ValueError):
-            raise ModelError(f"{self._model.model}: the server's answer is not an Anthropic message.") from None
-        self._messages.append({"role": "assistant", "content": blocks})  # thinking goes back with its signature
-        return Turn(
-            "".join(block["text"] for block in blocks if block["type"] == "text"),
-            [
+            raise failure(self._model, error) from None
+        except _UNREADABLE:
+            return None
+
+    def take(self, answer: Any) -> Turn:
+        try:
+            blocks, usage, stop = answer["content"], answer["usage"], answer["stop_reason"]
+            read, written = (usage.get(f"cache_{name}_input_tokens") or 0 for name in ("read", "creation"))
+            text = "".join(block["text"] for block in blocks if block["type"] == "text")
+            calls = [
                 Call(block["id"], block["name"], json.dumps(block["input"]))
                 for block in blocks
                 if block["type"] == "tool_use"
-            ],
-            None
-            if answer.stop_reason in ("end_turn", "tool_use", "stop_sequence")
-            else f"it stopped early ({answer.stop_reason})",
-            usage.input_tokens + read + written,
-            usage.output_tokens,
-            read,
-            written,
+            ]
+            counted, tokens_out = usage["input_tokens"] + read + written, usage["output_tokens"]
+        except _UNREADABLE:
+            raise ModelError(f"{self._model.model}: the server's answer is not an Anthropic message.") from None
+        problem = (
+            _truncated(self.request, counted)
+            if stop in ("end_turn", "tool_use", "stop_sequence")
+            else f"it stopped early ({stop})"
         )
+        self.request["messages"].append(
+            {"role": "assistant", "content": blocks}
+        )  # thinking goes back with its signature
+        return Turn(text, calls, problem, counted, tokens_out, read, written)
 
 
 class _OpenAI:
-    def __init__(self, model: ModelSettings, options: dict[str, Any], system: str, tools: Sequence[ToolSpec]) -> None:
-        import openai
-
-        self._model, self._client = model, openai.OpenAI(**options)
-        self._messages: list[Any] = [{"role": "system", "content": system}]
+    def __init__(
+        self, model: ModelSettings, key: str, system: str, tools: Sequence[ToolSpec], schema: type[BaseModel] | None
+    ) -> None:
+        self._model, self._key, self._schema = model, key, schema and compact(schema.model_json_schema())
         # OpenAI's reasoning models take only the newer name, and several compatible servers only the older.
-        limit = "max_completion_tokens" if self._client.base_url.host == "api.openai.com" else "max_tokens"
-        self._request: dict[str, Any] = {"model": model.model, limit: model.max_tokens}
+        limit = "max_completion_tokens" if "api.openai.com" in (model.base_url or "api.openai.com") else "max_tokens"
+        self.request: dict[str, Any] = {
+            "model": model.model,
+            limit: model.max_tokens,
+            "messages": [{"role": "system", "content": system}],
+        }
+        if model.temperature is not None:
+            self.request["temperature"] = model.temperature
         if tools:
             functions = [{"name": t.name, "description": t.description, "parameters": t.schema} for t in tools]
-            self._request["tools"] = [{"type": "function", "function": function} for function in functions]
+            self.request["tools"] = [{"type": "function", "function": function} for function in functions]
+        if schema:
+            self.request["response_format"] = {
+                "type": "json_schema",
+                "json_schema": {"name": schema.__name__, "schema": self._schema},
+            }
+            if model.model.startswith("deepseek-"):
+                self._plain_json()
+
+    def _plain_json(self) -> None:
+        """For a server with no json_schema. Its json_object wants the word "json" in the prompt."""
+        self.request["response_format"] = {"type": "json_object"}
+        self.request["messages"][0]["content"] += (
+            f"\nAnswer with one json object of this schema: {json.dumps(self._schema)}"
+        )
 
     def say(self, text: str) -> None:
-        self._messages.append({"role": "user", "content": text})
+        self.request["messages"].append({"role": "user", "content": text})
 
     def report(self, results: Sequence[tuple[Call, str]]) -> None:
-        self._messages += [{"role": "tool", "tool_call_id": call.id, "content": text} for call, text in results]
+        self.request["messages"] += [
+            {"role": "tool", "tool_call_id": call.id, "content": text} for call, text in results
+        ]
 
-    def ask(self, seconds: float) -> Turn:
+    def send(self, seconds: float) -> object:
         import openai
 
+        sdk = client("openai", self._key, self._model.base_url, self._model.proxy, self._model.is_local)
         try:
-            answer = self._client.chat.completions.create(messages=self._messages, timeout=seconds, **self._request)
-            choice, usage = answer.choices[0], answer.usage
-            # Kept whole: DeepSeek wants its reasoning_content back, and Gemini its signatures.
-            message = choice.message.to_dict(exclude_none=True)
-            calls = self._calls(message)
+            return sdk.chat.completions.create(timeout=seconds, **self.request).to_dict(mode="json", warnings=False)
         except openai.APIError as error:
-            raise _failure(self._model, error) from None
-        except (AttributeError, TypeError, ValueError, LookupError):
+            if not (
+                isinstance(error, openai.BadRequestError)
+                and "json_schema" in self.request.get("response_format", ())
+                and re.search("response_format|json_schema", str(error))
+            ):
+                raise failure(self._model, error) from None
+        except _UNREADABLE:
+            return None
+        self._plain_json()
+        return self.send(seconds)
+
+    def take(self, answer: Any) -> Turn:
+        try:
+            choice, usage = answer["choices"][0], answer.get("usage") or {}
+            # Kept whole: DeepSeek wants its reasoning_content back, and Gemini its signatures.
+            message = {"content": ""} | {
+                key: value for key, value in choice["message"].items() if value or key == "reasoning_content"
+            }
+            calls, text = self._calls(message), re.sub(r"(?s)\A.*</think>", "", message["content"])
+        except _UNREADABLE:
             raise ModelError(f"{self._model.model}: the server's answer is not a chat completion.") from None
-        self._messages.append({"content": ""} | {key: value for key, value in message.items() if value})
-        text = re.sub(r"(?s)\A.*</think>", "", message.get("content") or "")
-        problem = "its reasoning never ended" if "<think>" in text else None
-        if choice.finish_reason in ("length", "content_filter") or message.get("refusal"):
-            problem = f"it stopped early ({'refusal' if message.get('refusal') else choice.finish_reason})"
-        cached = usage and usage.prompt_tokens_details and usage.prompt_tokens_details.cached_tokens
-        tokens_in, tokens_out = (usage.prompt_tokens, usage.completion_tokens) if usage else (0, 0)
-        return Turn(text, calls, problem, tokens_in, tokens_out, cached or 0)
+        counted, stop = (
+            usage.get("prompt_tokens") or tokens_in(self.request),
+            "refusal" if message.get("refusal") else choice.get("finish_reason"),
+        )
+        problem = "its reasoning never ended" if "<think>" in text else _truncated(self.request, counted)
+        self.request["messages"].append(message)
+        cached = (
+            (usage.get("prompt_tokens_details") or {}).get("cached_tokens") or usage.get("prompt_cache_hit_tokens") or 0
+        )
+        stopped = f"it stopped early ({stop})" if stop in ("length", "content_filter", "refusal") else None
+        return Turn(
+            text, calls, stopped or problem, counted, usage.get("completion_tokens") or tokens_in(message), cached
+        )
 
     def _calls(self, message: dict[str, Any]) -> list[Call]:
         requested = message.get("tool_calls") or []
         for index, call in enumerate(requested):
-            call["id"] = call.get("id") or f"call_{len(self._messages)}_{index}"
+            call["id"] = call.get("id") or f"call_{len(self.request['messages'])}_{index}"
         return [
             Call(call["id"], call["function"]["name"], call["function"].get("arguments") or "{}") for call in requested
         ]
+
+
+def compact(schema: Any, *, nulls: bool = False) -> Any:
+    """A JSON schema without what only costs tokens: titles and, unless `nulls`, the null of an optional value."""
+    if isinstance(schema, list):
+        return [compact(each, nulls=nulls) for each in schema]
+    if not isinstance(schema, dict):
+        return schema
+    if not nulls and len(choices := [each for each in schema.get("anyOf", ()) if each != {"type": "null"}]) == 1:
+        schema = {key: value for key, value in schema.items() if key != "anyOf"} | choices[0]
+    noise = [
+        key
+        for key, value in schema.items()
+        if (key == "title" and isinstance(value, str)) or (key == "default" and value in (None, ""))
+    ]
+    return {key: compact(value, nulls=nulls) for key, value in schema.items() if key not in noise}

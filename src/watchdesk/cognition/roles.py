@@ -3,23 +3,27 @@
 from dataclasses import dataclass
 from typing import Literal
 
-RoleName = Literal["collector", "morning", "evening", "sentinel", "publisher", "analyst"]
-_READ_MARKET = ("get_quote", "get_history", "get_news")
+RoleName = Literal["collector", "morning", "evening", "sentinel", "publisher", "analyst", "chat"]
+# Reading data; screens and backtests; recalling; writing long-term memory; the running skill's own files, script and
+# hosts; reading other skills; suggesting a trade.
+Group = Literal["market", "study", "recall", "remember", "own_skill", "skills", "propose"]
+_READ: tuple[Group, ...] = ("market", "recall", "own_skill")
 
 
 @dataclass(frozen=True)
 class Role:
     heavy: bool = True
-    tools: tuple[str, ...] = ()
+    tools: tuple[Group, ...] = ()
     sees_market: bool = True  # data, holdings and memory; without it, only the public part of reports
 
 
 ROLES: dict[str, Role] = {
     "collector": Role(heavy=False),
-    "morning": Role(tools=(*_READ_MARKET, "propose_trade")),
-    "evening": Role(tools=(*_READ_MARKET, "propose_trade")),
-    "sentinel": Role(tools=_READ_MARKET),
+    "morning": Role(tools=(*_READ, "remember", "propose")),
+    "evening": Role(tools=(*_READ, "remember", "propose")),
+    "sentinel": Role(tools=_READ),
     "publisher": Role(sees_market=False),
-    "analyst": Role(tools=_READ_MARKET),  # for a skill that names no role
+    "analyst": Role(tools=(*_READ, "study")),  # for a skill that names no role
+    "chat": Role(tools=(*_READ, "study", "remember", "skills", "propose")),
 }
 BRIEFS = ("morning", "evening")

@@ -25,6 +25,7 @@ DATASETS = (
     "calendar",
     "proposals",
     "attribution",
+    "mentioned",
     "screen",
     "report",
 )
@@ -82,3 +83,7 @@ def find_skills(workspace: Workspace) -> dict[str, Skill]:
                 skill = Skill(path.parent.name, path, Header(), obstacle=str(error))
             skills.setdefault(skill.name, skill)
     return skills
+
+
+def chat_skill() -> Skill:
+    return _read(Path(__file__).parent / "prompts" / "chat" / "SKILL.md")

@@ -9,6 +9,8 @@ from watchdesk.market.clock import Clock, stamp, start_of
 from watchdesk.workspace.database import Db
 from watchdesk.workspace.secrets import redact
 
+CACHE_SECONDS = 90 * 86_400
+
 
 def spent_today(db: Db, now: datetime, zone: ZoneInfo) -> float:
     midnight = start_of(now.astimezone(zone).date(), zone)
@@ -26,3 +28,38 @@ class Trace:
     @property
     def cost(self) -> float:
         return float(self.db.value("SELECT total(usd) FROM steps WHERE run = ?", self.run))
+
+    @property
+    def tokens(self) -> int:
+        return int(self.db.value("SELECT total(tokens_in + tokens_out) FROM steps WHERE run = ?", self.run))
+
+    def cached(self, key: str) -> str | None:
+        return self.db.value("SELECT body FROM answers WHERE id = ?", key)  # type: ignore[no-any-return]
+
+    def cache(self, answers: dict[str, str]) -> None:
+        now = stamp(self.clock.now())
+        with self.db.writing():
+            self.db.run("DELETE FROM answers WHERE at < ?", now - CACHE_SECONDS)
+            for key, body in answers.items():
+                self.db.add("answers", id=key, at=now, body=redact(body))
+
+    def add_to_chat(self, chat: str | None, question: str, answer: str, *, private: bool) -> None:
+        if chat:
+            self.db.add(
+                "chat",
+                run=self.run,
+                chat=chat,
+                at=stamp(self.clock.now()),
+                question=redact(question),
+                answer=answer,
+                private=private,
+            )
+
+    def history(self, chat: str | None, room: int, *, private: bool) -> str:
+        """The last day's exchanges: the latest in full, and older ones cut to their first words to fit."""
+        now, lines = stamp(self.clock.now()), list[str]()
+        sql = "SELECT * FROM chat WHERE chat = ? AND at BETWEEN ? AND ? AND private <= ? ORDER BY rowid DESC LIMIT 30"
+        for row in self.db.all(sql, chat, now - 86_400, now, private):
+            each = max((room - sum(map(len, lines))) // 4, 0)
+            lines += [f"Owner: {row['question'][:each]}\nYou: {row['answer'][:each]}"] if each > 20 else []
+        return "\n".join(reversed(lines))

@@ -9,7 +9,7 @@ from typing import Any
 from watchdesk.cognition.assignment import Assignment, Trade
 from watchdesk.cognition.roles import BRIEFS, ROLES
 from watchdesk.desk.hub import Hub
-from watchdesk.desk.runs import SCHEDULE
+from watchdesk.desk.runs import OWNER, SCHEDULE
 from watchdesk.desk.schedule import Job
 from watchdesk.market.calendar import calendar
 from watchdesk.market.clock import moment, stamp
@@ -29,7 +29,7 @@ def assign(
     *,
     markets: Sequence[Market] = (),
     gaps: Sequence[Reason] = (),
-    scheduled: bool = False,
+    cause: str = OWNER,
 ) -> Assignment:
     now, informed, collects = hub.clock.now(), ROLES[job.role].sees_market, job.role == "collector"
     days = [calendar(market).last_opened(now).day.isoformat() for market in hub.markets]
@@ -39,7 +39,9 @@ def assign(
         json.dumps(days),
     )
     fetches = informed and not hub.offline
-    key_names = [tier.key_name for tier in hub.config.settings.models.tiers if not collects]
+    key_names = [
+        model.key_name for tier in hub.config.settings.models.tiers for model in (tier, *tier.fallbacks) if not collects
+    ]
     key_names += [key for connector in (hub.sources.connectors if fetches else ()) for key in connector.key_names]
     return Assignment(
         run=run,
@@ -51,7 +53,8 @@ def assign(
         limits=hub.config.limits,
         instant=None if hub.live else now,
         wind_up_at=time.monotonic() + 0.8 * job.deadline.total_seconds(),
-        since=_previous_brief(hub, now) if scheduled else None,
+        since=_previous_brief(hub, now) if cause == SCHEDULE else None,
+        asked=cause.startswith(OWNER),
         watchlist=hub.config.watchlist,
         holdings=hub.accounts.main if informed else Holdings(""),
         also_followed=(*hub.followed, *hub.shadow.symbols) if collects else (),

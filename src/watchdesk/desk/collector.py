@@ -58,8 +58,9 @@ class Collector:
         # Not asyncio.run, which would wait for a plug-in that hangs in a thread.
         return asyncio.new_event_loop().run_until_complete(fetch()) if self.assignment.connectors else Synced()
 
-    def refresh(self, kinds: Sequence[str]) -> list[Reason]:
+    def refresh(self, kinds: Sequence[str], symbols: Sequence[str] = ()) -> list[Reason]:
         """Returns the gaps. Whatever cannot be fetched in time is served from the store."""
+        self.subjects = list(symbols or self.subjects)
         if "market" in kinds:  # every stock that the store follows, which takes as long as the job allows
             markets = self.assignment.markets or self.assignment.followed_markets
             panels = map(self.view.panel, markets)

@@ -108,14 +108,13 @@ class Desk:
         return [self._run_record(row) for row in self.hub.db.all(sql, stamp(self.hub.clock.now()), count)]
 
     def trace(self, run: str) -> Record:
-        if (row := Runs(self.hub.db).get(run)) is None:
-            raise BadInput(f"There is no run {run}. `watchdesk runs` lists them.")
         steps = self.hub.runs.all(
             "SELECT kind, detail, tokens_in, tokens_out, usd FROM steps WHERE run = ? ORDER BY id", run
         )
-        return self._run_record(row) | {
-            "steps": [dict(step) | {"detail": json.loads(step["detail"])} for step in steps]
-        }
+        if not (row := Runs(self.hub.db).get(run)) and not steps:
+            raise BadInput(f"There is no run {run}. `watchdesk runs` lists them.")
+        record = self._run_record(row) if row else {"id": run}
+        return record | {"steps": [dict(step) | {"detail": json.loads(step["detail"])} for step in steps]}
 
     def run(self, name: str, symbol: str | None = None) -> Record:
         """Run a job, or a skill, now."""
@@ -134,6 +133,18 @@ class Desk:
         assert row
         questions = [subject for _, subject in letters if subject]
         return self._run_record(row) | {"message": "\n\n".join(text for text, _ in letters), "questions": questions}
+
+    def take_in(self, run: str) -> list[str]:
+        """Put the proposals of a run made in this process to risk, and return what the owner is then told."""
+        keys = [
+            f"proposal:{path.stem.removeprefix('proposal-')}"
+            for path in self.site.workspace.staging.glob(f"proposals/proposal-{run}-*")
+        ]
+        if keys and not self.daemon_running():
+            self.errand(lambda daemon: daemon.settle())
+        sql = """SELECT text FROM proposals JOIN outbox ON subject = proposals.id
+            WHERE proposals.key IN (SELECT value FROM json_each(?)) ORDER BY outbox.id"""
+        return [text for (text,) in self.hub.db.all(sql, json.dumps(keys))]
 
     def _has_ended(self, answer: Record) -> bool:
         return self.hub.db.value("SELECT status FROM runs WHERE id = ?", answer["run"]) not in (

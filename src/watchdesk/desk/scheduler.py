@@ -183,8 +183,10 @@ class Scheduler:
         hub.emit("run", **about, status=result.status, id=run)
         if result.report:
             hub.emit("report", **about, path=str(hub.workspace.root / result.report))
-        if result.message:
+        if result.message and not json.loads(row["payload"]).get("folded"):
             hub.outbox.send(f"report:{run}", "report", result.message, attachment=result.report)
+        for path in result.attachments if result.message else ():
+            hub.outbox.attach(f"report:{run}#{path}", "report", path)
         # The same trouble is told once, until the job has worked again.
         hub.outbox.tell_once(
             f"job:{name}", None if result.status == "ok" else f"job_{result.status}", job=name, cause=result.reason

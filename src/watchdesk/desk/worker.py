@@ -6,16 +6,16 @@ import os
 import pickle
 import signal
 import sys
+from collections.abc import Sequence
 from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import replace
 from importlib import import_module
 
 from watchdesk.cognition.agent import Agent
 from watchdesk.cognition.assignment import Assignment, Result
 from watchdesk.cognition.context import Context
 from watchdesk.cognition.datasets import kinds_for
-from watchdesk.cognition.skills import find_skills
+from watchdesk.cognition.skills import chat_skill, find_skills
 from watchdesk.cognition.trace import Trace
 from watchdesk.desk.collector import Collector
 from watchdesk.market.calendar import calendar
@@ -44,18 +44,34 @@ def perform(assignment: Assignment) -> Result:
 
 
 def _perform(assignment: Assignment) -> Result:
-    workspace, settings = assignment.workspace, assignment.settings
+    workspace = assignment.workspace
     clock: Clock = SetClock(assignment.instant) if assignment.instant else SystemClock()
     if assignment.role == "collector":
         return Collector(assignment, clock).collect()
-    skill = find_skills(workspace).get(assignment.skill or "")
+    skill = chat_skill() if assignment.role == "chat" else find_skills(workspace).get(assignment.skill or "")
     if skill is None or skill.obstacle:
         raise DeskError(skill.obstacle if skill else f"There is no skill named {assignment.skill}.")
-    if assignment.connectors and (kinds := kinds_for(skill.header.data)):
-        assignment = replace(assignment, gaps=(*assignment.gaps, *Collector(assignment, clock).refresh(kinds)))
-    view, runs = View(open_market(workspace), clock, assignment.quotes), open_runs(workspace)
-    context = Context(assignment, view, Voice(settings.language, settings.zone, view), runs)
-    return Agent(context, skill, Trace(runs, clock, assignment.run)).run()
+    context = open_context(assignment, clock)
+    if kinds := kinds_for(skill.header.data):
+        context.refresh(kinds, [])
+    return Agent(context, skill, Trace(context.runs, clock, assignment.run)).run()
+
+
+def open_context(assignment: Assignment, clock: Clock) -> Context:
+    workspace, settings = assignment.workspace, assignment.settings
+    view = View(open_market(workspace), clock, assignment.quotes)
+    context = Context(assignment, view, Voice(settings.language, settings.zone, view), open_runs(workspace))
+    if question := assignment.payload.get("question"):
+        assignment.payload["symbols"] = list(
+            dict.fromkeys([*context.names.in_question(question), *assignment.payload.get("symbols", ())])
+        )[:8]
+
+    def refresh(kinds: Sequence[str], symbols: Sequence[str]) -> None:
+        for gap in Collector(assignment, clock).refresh(kinds, symbols) if assignment.connectors else ():
+            context.note_gap(gap)
+
+    context.refresh = refresh
+    return context
 
 
 def _preload(assignment: Assignment) -> None:

@@ -13,7 +13,6 @@ from contextlib import suppress
 from watchdesk.cognition.assignment import Result
 from watchdesk.desk.assignments import assign
 from watchdesk.desk.hub import Hub
-from watchdesk.desk.runs import SCHEDULE
 from watchdesk.desk.schedule import Job
 from watchdesk.market.errors import Reason
 from watchdesk.workspace.database import Row
@@ -33,7 +32,7 @@ class Workers:
         self._idle: list[Process] = []
 
     async def launch(self, row: Row, job: Job, gaps: list[Reason]) -> Result:
-        markets, scheduled = list(filter(None, row["markets"].split(","))), row["cause"] == SCHEDULE
+        markets = list(filter(None, row["markets"].split(",")))
         assignment = assign(
             self.hub,
             row["id"],
@@ -42,7 +41,7 @@ class Workers:
             json.loads(row["payload"]),
             markets=markets,
             gaps=gaps,
-            scheduled=scheduled,
+            cause=row["cause"],
         )
         process = self._idle.pop() if self._idle else await self._start()
         assert process.stdin and process.stdout

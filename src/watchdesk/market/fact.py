@@ -1,10 +1,18 @@
 """A figure, with where it came from."""
 
+import math
 from datetime import datetime
 
 from pydantic import BaseModel, ConfigDict
 
 CITE_OPEN, CITE_CLOSE = "⟦", "⟧"
+_POSSIBLE = dict.fromkeys(("gross_margin", "operating_margin"), (-math.inf, 1.0)) | {
+    "rsi": (0, 100),
+    "change": (-1, math.inf),
+}
+_POSSIBLE |= dict.fromkeys(
+    ("close", "price", "revenue", "assets", "volume", "debt_to_assets", "market_cap"), (0, math.inf)
+)
 
 
 class Fact(BaseModel):
@@ -20,6 +28,12 @@ class Fact(BaseModel):
     source: str
     derived_from: tuple[str, ...] = ()
     private: bool = False
+    typed: str | None = None  # as it stood in a text that it was taken from
+
+    @property
+    def is_impossible(self) -> bool:
+        low, high = _POSSIBLE.get(self.measure, (-math.inf, math.inf))
+        return not low <= self.value <= high
 
     def __str__(self) -> str:
         """A citation, which each view of a report replaces with the value."""
@@ -45,6 +59,7 @@ class FactBook:
         source: str,
         derived_from: tuple[str, ...] = (),
         private: bool = False,
+        typed: str | None = None,
     ) -> Fact:
         key = (instrument, measure, value, unit, str(period), private)
         fact = Fact(
@@ -58,6 +73,7 @@ class FactBook:
             source=source,
             derived_from=derived_from,
             private=private,
+            typed=typed,
         )
         self._ids[key] = fact.id
         return self.facts.setdefault(fact.id, fact)

@@ -134,3 +134,8 @@ def _unknown(typed: str) -> BadInput:
 
 def market_of(symbol: str) -> Market:
     return parse(symbol).market
+
+
+def price_unit(symbol: str) -> str:
+    instrument = parse(symbol)
+    return "points" if instrument.kind == "index" else f"{instrument.currency}/share"

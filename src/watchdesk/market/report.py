@@ -9,7 +9,12 @@ from pydantic import BaseModel
 from watchdesk.market.fact import CITE_CLOSE, CITE_OPEN, Fact
 
 Language = Literal["en", "zh"]
-CITATION = re.compile(f"{CITE_OPEN}(f[0-9]+){CITE_CLOSE}")
+CITATION = re.compile(f"{CITE_OPEN}(f[0-9]+)(?:\\|([^{CITE_CLOSE}]*))?{CITE_CLOSE}")
+
+
+def cite(fact: Fact, wording: str | None = None) -> str:
+    """`wording` is how a sentence puts the value, once that has been checked."""
+    return f"{CITE_OPEN}{fact.id}|{wording}{CITE_CLOSE}" if wording else str(fact)
 
 
 class Block(BaseModel):

@@ -145,6 +145,29 @@ class Names:
         )
         return ", ".join(described) + ", …" * (len(symbols) > len(shown))
 
+    def spellings(self, symbol: str) -> set[str]:
+        listing, code = self._view.listing(symbol), parse(symbol).code
+        stored = (short_name(name) for name in (listing.name, listing.name_en) if name)
+        shown = (display_name(self._view, symbol, language) for language in ("en", "zh"))
+        return {
+            name
+            for name in (symbol, code, *stored, *shown, *_well_known().get(symbol, ()))
+            if name and (len(name) > 1 or name == symbol)
+        }
+
+    def in_question(self, text: str) -> list[str]:
+        """Also bare codes and tickers, which in a headline could be anything."""
+        found = self.mentions(text)
+        for word in re.findall(
+            r"(?<![\w.])(?:\d{5,6}|[A-Z]{2,5})(?:\.[A-Z]{1,2})?(?![A-Za-z\d])|(?<=[^\x00-\x7f])(?:\d{5,6}|[A-Z]{2,5})",
+            text,
+        ):
+            with suppress(BadInput):
+                found |= (
+                    {symbol} if self.has_name(symbol := parse(word).symbol) or self._view.quotes([symbol]) else set()
+                )
+        return sorted(found)
+
     def has_name(self, symbol: str) -> bool:
         listing = self._view.listing(symbol)
         return bool(symbol in _well_known() or listing.name or listing.name_en)

@@ -1,24 +1,23 @@
 """Reading the store as of a clock. No method takes an end time, so the future cannot be asked for."""
 
-from math import prod
-from pathlib import Path
-from watchdesk.market.calendar import cache_folder
-from watchdesk.perception.panel import Panel, load_panel
 import json
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from itertools import pairwise
+from math import prod
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from watchdesk.market.calendar import calendar
+from watchdesk.market.calendar import cache_folder, calendar
 from watchdesk.market.clock import Clock, moment, stamp
 from watchdesk.market.instrument import INDEX_NAMES, Listing, Market, market_of
 from watchdesk.market.quote import Action, Quote
 from watchdesk.perception.basis import BREAK_DAYS
+from watchdesk.perception.panel import Panel, load_panel
 from watchdesk.perception.prices import Prices
 from watchdesk.workspace.database import Db, Row
 
@@ -93,7 +92,9 @@ class View:
     def panel(self, market: Market) -> Panel:
         """Every finished session's bars."""
         folders = [Path(self._db.value("SELECT file FROM pragma_database_list")).parent / "cache", cache_folder()]
-        return load_panel(self._db, market, list(filter(None, folders)), calendar(market).last_closed(self.now).day.isoformat())
+        return load_panel(
+            self._db, market, list(filter(None, folders)), calendar(market).last_closed(self.now).day.isoformat()
+        )
 
     def names(self) -> list[tuple[str, str | None, str | None]]:
         """Symbol, name and English name of everything listed."""
@@ -239,6 +240,16 @@ class View:
             stamp(self.now),
         )
 
+    def multiples(self, symbol: str, name: str, since: date) -> list[Row]:
+        """A stock's PE, PB or market value for each day, from its bars or else from a valuation source."""
+        sql = f"""SELECT ?1 AS measure, day, {name} AS value, 'times' AS unit, source, known_at FROM bars
+            WHERE symbol = ?2 AND day >= ?3 AND known_at <= ?4 AND {name} NOT NULL"""
+        rows = self._db.all(sql, name, symbol, since.isoformat(), stamp(self.now)) if name in ("pe", "pb") else []
+        return sorted(
+            {row["day"]: row for row in (*self.series([symbol], name, since), *rows)}.values(),
+            key=lambda row: row["day"],
+        )
+
     def dollar_rates(self) -> dict[str, Row]:
         """Units of each currency to the dollar, if one from the last two weeks is stored."""
         rows = self.series(["USDCNY", "USDHKD"], "rate", self.now.date() - timedelta(days=14))
@@ -285,7 +296,9 @@ class View:
 
     def as_traded(self, symbol: str, price: float, day: date) -> float | None:
         """A stored price with the vendor's later splits undone, which removes its look-ahead. None if it cannot be."""
-        basis = self._db.value("SELECT basis FROM bars WHERE symbol = ? AND day <= ? ORDER BY day DESC LIMIT 1", symbol, day.isoformat())
+        basis = self._db.value(
+            "SELECT basis FROM bars WHERE symbol = ? AND day <= ? ORDER BY day DESC LIMIT 1", symbol, day.isoformat()
+        )
         if basis in (None, "traded", "back"):
             return None if basis == "back" else price
         sql = "SELECT split FROM actions WHERE symbol = ? AND day > ? AND split NOT NULL AND coalesce(factor, 1) BETWEEN 0.9 AND 1.1"

@@ -1,7 +1,8 @@
 """A report as HTML, in which a click on a number shows its source, and line charts as inline SVG."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -19,15 +20,20 @@ _WIDTH, _HEIGHT, _LEFT, _TOP = 720, 240, 64, 8
 _environment = Environment(loader=FileSystemLoader(PAGES), autoescape=True, trim_blocks=True)
 
 
+def _parts(report: Report, text: str) -> Iterator[tuple[str | None, str]]:
+    """Runs of text, each with the id of the fact that it shows, if any."""
+    first, *rest = CITATION.split(text)
+    yield None, first
+    for key, wording, after in zip(rest[::3], rest[1::3], rest[2::3], strict=True):
+        yield from ((key, wording or figure(report.facts[key], report.language)), (None, after))
+
+
 def report_html(report: Report) -> Markup:
     blocks = with_content(report.blocks)
-    cited = {key for block in blocks for key in CITATION.findall(block.text)}
+    cited = {key for block in blocks for key, _ in CITATION.findall(block.text)}
     page = _environment.get_template("parts.html").render(
         groups=[(kind, list(group)) for kind, group in groupby(blocks, lambda block: block.kind)],
-        parts=lambda text: [
-            report.facts[part] if index % 2 else part for index, part in enumerate(CITATION.split(text))
-        ],
-        figure=lambda fact: figure(fact, report.language),
+        parts=partial(_parts, report),
         sources={key: provenance(report, report.facts[key]) for key in sorted(cited)},
     )
     return Markup(page)

@@ -58,7 +58,7 @@ def _blocks(text: str, facts: Mapping[str, Fact]) -> Iterator[Block]:
         body = line.removeprefix(mark)
         if mark == "| ":
             body = body.replace(f" | {_VALUE}", "\t")
-        private = PRIVATE in body or any(facts[key].private for key in CITATION.findall(body))
+        private = PRIVATE in body or any(key in facts and facts[key].private for key, _ in CITATION.findall(body))
         if body := re.sub(" +", " ", body.replace(PRIVATE, "").replace(_VALUE, "")).strip():
             yield Block.model_validate(
                 {"kind": _MARKS.get(mark, "text"), "text": body, "private": private, "detail": detail}

@@ -5,22 +5,25 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby
 from zoneinfo import ZoneInfo
 
-from watchdesk.market.fact import Fact
+from watchdesk.market.fact import CITE_CLOSE, CITE_OPEN, Fact
 from watchdesk.market.report import CITATION, Block, Report
 from watchdesk.reports.voice import catalogue, figure
 
 HEADING = "# "
-_MARKDOWN = re.compile(r"([\\`*_\[\]<>|~&$])")
+_MARKDOWN = re.compile(rf"([\\`*_\[\]<>~&$]|\|(?![^{CITE_OPEN}]*{CITE_CLOSE}))")
 _MARKS = {"title": "# ", "heading": "## ", "item": "- ", "text": "", "row": ""}
-_RELATIVE_UNITS = ("change", "fraction", "times")
 
 
-def _cited(text: str, report: Report, show: Callable[[Fact], str]) -> str:
-    return CITATION.sub(lambda cited: show(report.facts[cited[1]]), text)
+def _cited(text: str, report: Report, show: Callable[[Fact, str], str]) -> str:
+    def replace(cited: re.Match[str]) -> str:
+        fact = report.facts.get(cited[1])
+        return show(fact, cited[2] or figure(fact, report.language)) if fact else ""
+
+    return CITATION.sub(replace, text)
 
 
 def filled(text: str, report: Report) -> str:
-    return _cited(text, report, lambda fact: figure(fact, report.language))
+    return _cited(text, report, lambda fact, value: value)
 
 
 def with_content(blocks: Iterable[Block]) -> list[Block]:
@@ -53,9 +56,9 @@ def as_markdown(report: Report) -> str:
     """The whole report, with a footnote on every figure."""
     cited: dict[str, Fact] = {}
 
-    def note(fact: Fact) -> str:
+    def note(fact: Fact, value: str) -> str:
         cited[fact.id] = fact
-        return f"{figure(fact, report.language)}[^{fact.id}]"
+        return f"{value}[^{fact.id}]"
 
     parts = []
     for kind, blocks in groupby(with_content(report.blocks), lambda block: block.kind):
@@ -97,13 +100,12 @@ def provenance(report: Report, fact: Fact) -> str:
 
 
 def shareable(fact: Fact) -> bool:
-    """Holdings reach a model, and the memory that a model reads, only as weights and percentages."""
-    return not fact.private or fact.unit in _RELATIVE_UNITS
+    """Holdings reach a model, and the memory that a model reads, only as weights."""
+    return not fact.private or fact.measure == "weight"
 
 
 def for_model(text: str, report: Report, *, ids: bool = True) -> str:
-    def show(fact: Fact) -> str:
-        value = figure(fact, report.language)
+    def show(fact: Fact, value: str) -> str:
         return "(withheld)" if not shareable(fact) else f"{{{fact.id}: {value}}}" if ids else value
 
     return _cited(text, report, show)

@@ -44,6 +44,8 @@ def price_text(price: float) -> str:
 
 def figure(fact: Fact, language: Language) -> str:
     value, unit = fact.value, fact.unit
+    if fact.typed:
+        return fact.typed
     if unit.endswith("/share") or unit == "points":
         return price_text(value) if value > 0 else f"{value:,.2f}"
     if unit in ("score", "number"):

@@ -161,6 +161,12 @@ def create_runs(db: Database) -> None:
         """CREATE TABLE reports (
             run TEXT PRIMARY KEY, skill TEXT NOT NULL, role TEXT NOT NULL, known_at INTEGER NOT NULL,
             path TEXT NOT NULL, body TEXT NOT NULL, public TEXT NOT NULL)""",
+        _NOTES,
+        "CREATE TABLE answers (id TEXT PRIMARY KEY, at INTEGER NOT NULL, body TEXT NOT NULL)",
+        "CREATE INDEX answers_at ON answers (at)",
+        """CREATE TABLE chat (
+            run TEXT PRIMARY KEY, chat TEXT NOT NULL, at INTEGER NOT NULL, question TEXT NOT NULL, answer TEXT NOT NULL,
+            private INTEGER NOT NULL)""",
         "CREATE TABLE trials (study TEXT, setting TEXT, sharpe REAL NOT NULL, PRIMARY KEY (study, setting))",
         "CREATE INDEX reports_known ON reports (known_at)",
     )

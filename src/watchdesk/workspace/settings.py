@@ -2,11 +2,11 @@
 
 import re
 from datetime import timedelta
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-from pydantic import Field, field_validator
+from pydantic import Field, field_validator, model_validator
 
 from watchdesk.market.instrument import Market
 from watchdesk.market.report import Language
@@ -37,6 +37,20 @@ class ModelSettings(Strict):
     max_tokens: int = Field(8000, gt=0)
     timeout: Period = timedelta(minutes=4)
     price: Price | None = None
+    context_tokens: int | None = Field(None, ge=2000)
+    temperature: float | None = Field(None, ge=0, le=2)
+    proxy: Url | None = None
+    fallbacks: tuple["ModelSettings", ...] = ()
+
+    @model_validator(mode="after")
+    def _no_sampling(self) -> Self:
+        if self.provider == "anthropic" and self.temperature is not None:
+            raise ValueError("Anthropic's API no longer takes a temperature")
+        return self
+
+    @property
+    def window(self) -> int:
+        return self.context_tokens or (32_000 if self.is_local else 120_000)
 
     @property
     def is_local(self) -> bool:
@@ -56,6 +70,7 @@ class Models(Strict):
     heavy: ModelSettings | None = None
     light: ModelSettings | None = None
     daily_budget_usd: float = Field(5, ge=0)
+    share_holdings: Annotated[Literal["weights", "none"], Lower] = "weights"
 
     @property
     def tiers(self) -> list[ModelSettings]:

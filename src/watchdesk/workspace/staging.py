@@ -28,8 +28,8 @@ class Staged(BaseModel):
         return digest(self.model_dump_json())
 
 
-def digest(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()[:16]
+def digest(text: str, length: int = 16) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:length]
 
 
 def stage(workspace: Workspace, message: Staged, key: str | None = None) -> Path:

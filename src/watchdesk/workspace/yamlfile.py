@@ -31,8 +31,9 @@ class Strict(BaseModel):
             return data
         for key in data:
             if key not in cls.model_fields:
-                nearest = difflib.get_close_matches(key.lower(), cls.model_fields, n=1, cutoff=0)
-                context = {"key": key, "nearest": nearest[0]}
+                nearest = difflib.get_close_matches(key.lower(), cls.model_fields, n=2, cutoff=0)
+                close = difflib.get_close_matches(key.lower(), nearest, cutoff=0.55) or nearest[:1]
+                context = {"key": key, "nearest": "' or '".join(close)}
                 raise PydanticCustomError("unknown_key", "unknown key '{key}'. Did you mean '{nearest}'?", context)
         return {key: value for key, value in data.items() if value is not None}
 

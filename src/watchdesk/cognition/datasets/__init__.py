@@ -18,6 +18,7 @@ LOADERS: dict[str, Callable[[Context], Any]] = {
     "calendar": events.upcoming,
     "attribution": attribution.attribution,
     "screen": screening.screened,
+    "mentioned": events.mentioned,
     "report": events.latest_report,
 }
 # What is fetched, if the store's copy is not fresh, before a dataset is read.
@@ -27,6 +28,7 @@ _NEEDS = {
     "earnings": ("fundamentals", "releases"),
     "calendar": ("earnings", "actions"),
     "screen": ("market",),
+    "mentioned": ("quotes", "bars", "news", "filings"),
     "attribution": ("quotes", "peers", "filings", "news"),
 }
 

@@ -6,12 +6,13 @@ from dataclasses import dataclass, replace
 from datetime import date, datetime, timedelta
 
 from watchdesk.cognition.context import Context
+from watchdesk.cognition.datasets.moves import Move, moves
 from watchdesk.market.calendar import Session, calendar
 from watchdesk.market.clock import stamp
 from watchdesk.market.errors import NoData
 from watchdesk.market.fact import Fact
 from watchdesk.market.instrument import Market, market_of
-from watchdesk.market.report import CITATION, Block, Report
+from watchdesk.market.report import Block, Report
 from watchdesk.perception.news import Verified, verify
 from watchdesk.reports.voice import plain
 from watchdesk.workspace.database import Row
@@ -139,10 +140,16 @@ def latest_report(context: Context) -> list[Block]:
     )
     if row is None:
         raise NoData(context.voice.say("no_report"))
-    report = Report.model_validate_json(row["public"])
-    adopted = {key: context.facts.adopt(fact, report.facts) for key, fact in report.facts.items()}
-    return [
-        block.model_copy(update={"text": CITATION.sub(lambda cited: str(adopted[cited[1]]), block.text)})
-        for block in report.blocks
-        if not block.detail and block.kind != "note"
-    ]
+    return context.adopt(Report.model_validate_json(row["public"])).blocks
+
+
+@dataclass(frozen=True)
+class Mentioned:
+    moves: list[Move]
+    news: Verified
+
+
+def mentioned(context: Context) -> Mentioned:
+    """The instruments that the owner's question names."""
+    symbols = context.assignment.payload.get("symbols", [])
+    return Mentioned(moves(context, symbols), news_about(context, symbols))

@@ -9,7 +9,7 @@ import numpy as np
 from watchdesk.cognition.context import Context
 from watchdesk.market.calendar import calendar
 from watchdesk.market.fact import Fact
-from watchdesk.market.instrument import market_of, parse
+from watchdesk.market.instrument import market_of, price_unit
 from watchdesk.market.quote import Quote
 from watchdesk.perception.view import Bars
 
@@ -54,8 +54,7 @@ class Move:
 
 def price_facts(context: Context, quote: Quote) -> tuple[Fact, Fact | None]:
     """The price and its change from the ex-rights previous close."""
-    instrument = parse(quote.symbol)
-    unit = "points" if instrument.kind == "index" else f"{instrument.currency}/share"
+    unit = price_unit(quote.symbol)
 
     def fact(measure: str, value: float) -> Fact:
         return context.facts.add(

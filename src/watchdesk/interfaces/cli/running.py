@@ -158,6 +158,21 @@ def run(
 
 
 @app.command()
+def ask(question: list[str]) -> None:
+    """Ask about a stock, the portfolio or an earlier report, in either language."""
+    from watchdesk.desk import chat
+
+    def show(result: dict[str, Any]) -> None:
+        for text in filter(None, (result["answer"] or result["reason"], *result["questions"])):
+            print_message(text)
+        print(*filter(None, (result["report"], *result["files"])), f"Trace: watchdesk runs {result['id']}", sep="\n")
+
+    result = chat.ask(desk(), " ".join(question))
+    output(result, show)
+    raise typer.Exit(result["status"] != "ok")
+
+
+@app.command()
 def status() -> None:
     """Show the desk's health and today's spend."""
     output(desk().status(), print_record)

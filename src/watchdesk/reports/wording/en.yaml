@@ -390,3 +390,8 @@ doubt_deflated: "Allowing for {trials} {trials:trial/trials} of this strategy, i
 # Charts
 chart_title: "{name}  {price}  ({gain:+z.1%} over the chart)"
 chart_span: "Adjusted prices, {first} to {last}"
+# Answers
+ask_nothing_named: Without a model, only a question that names a stock can be answered.
+nothing_grounded: "{model}: nothing in its answer could be checked against the figures."
+note_key_refused: "Figures and rules only: the model refused {name}. It is not called again until the key changes or you run something by hand."
+note_impossible: "⚠️ A {measure} of {fact} is impossible. Check its source."

@@ -457,3 +457,8 @@ doubt_deflated: "考虑到该策略已试过 {trials} 次，这个夏普很可�
 # Charts
 chart_title: "{name}  {price}（区间 {gain:+z.1%}）"
 chart_span: "复权价格，{first} 至 {last}"
+# Answers
+ask_nothing_named: 未使用模型时，只能回答指明了股票的问题。
+nothing_grounded: "{model}：回答中没有一句能与数据核对。"
+note_key_refused: "模型拒绝了 {name}，本报告只含数据与规则。更换密钥或手动运行之前不再调用。"
+note_impossible: "⚠️ {measure} 为 {fact}，这不可能，请核对来源。"

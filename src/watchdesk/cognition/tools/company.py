@@ -1,0 +1,76 @@
+"""Tools on a company's statements, peers and valuation."""
+
+from datetime import timedelta
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from watchdesk.cognition.context import Context
+from watchdesk.cognition.datasets.company import Company
+from watchdesk.cognition.grounding import cite_figures
+from watchdesk.cognition.tools.market import listed
+from watchdesk.cognition.tools.registry import tool
+from watchdesk.market.clock import moment
+from watchdesk.market.errors import NoData
+from watchdesk.reports.voice import plain
+
+Quarters = Annotated[int, Field(ge=1, le=8)]
+_PAGE = 3500
+_STATEMENTS = {
+    "income": ("revenue", "cost_of_revenue", "operating_income", "net_income", "net_income_with_minorities", "eps"),
+    "balance": ("assets", "liabilities", "equity", "cash", "debt", "inventory", "receivables", "shares"),
+    "cash_flow": ("operating_cash_flow", "capex", "dividends_paid"),
+}
+
+
+def _company(context: Context, symbol: str) -> Company:
+    company = Company(context, context.resolve(symbol))
+    if not company.periods:
+        raise NoData(f"no statements are stored for {company.symbol} as of this time.")
+    return company
+
+
+@tool("market", needs=("fundamentals",))
+def get_statements(context: Context, symbol: str, statement: Literal["income", "balance", "cash_flow"] = "income", quarters: Quarters = 4) -> str:
+    """Statement lines for single quarters, and over the last twelve months."""
+    company, measures = _company(context, symbol), _STATEMENTS[statement]
+    read = company.books.balance if statement == "balance" else company.books.quarter
+    lines = [f"{end}: {listed(company.fact(name, read(name, end), end) for name in measures)}" for end in company.periods[-quarters:]]
+    if statement != "balance":
+        lines.append(f"Twelve months to {company.periods[-1]}: {listed(map(company.trailing, measures))}")
+    return "\n".join([context.voice.label(company.symbol), *lines])
+
+
+@tool("market", needs=("fundamentals", "listings"))
+def get_ratios(context: Context, symbol: str, quarters: Quarters = 4) -> str:
+    """Margins, ROE, growth, turnover, solvency and cash quality by quarter. ! marks a jump from the year before."""
+    company = _company(context, symbol)
+    rows = (f"{row.name}: " + " | ".join(f"{fact or 'gap'}{'!' * jump}" for fact, jump in row.cells[-quarters:]) for row in company.ratios)
+    return "\n".join([f"{context.voice.label(company.symbol)}: {' | '.join(map(str, company.periods[-quarters:]))}", *rows])
+
+
+@tool("market", needs=("fundamentals", "listings"))
+def get_peers(context: Context, symbol: str) -> str:
+    """A company's industry peers, and its percentile among them in scale, efficiency and growth."""
+    company = Company(context, context.resolve(symbol))
+    peers = context.view.peers(company.symbol)
+    context.mentioned.update(peers[:12])
+    ranks = [f"{row.name}: {listed((row.percentile, row.median))} among {row.peers}" for row in company.standings]
+    return "\n".join([f"{len(peers)} peers: {', '.join(map(context.voice.label, peers[:12]))}", *(ranks or ["Too few have statements to rank by."])])
+
+
+@tool("market", needs=("quotes", "bars", "fundamentals", "valuation"))
+def get_valuation(context: Context, symbol: str) -> str:
+    """Market value, PE and PB, against the stock's own five years and its peers."""
+    company = Company(context, context.resolve(symbol))
+    return f"{context.voice.label(company.symbol)}: {listed(company.valuation.values()) or 'no valuation can be worked out'}"
+
+
+@tool("market", needs=("releases",))
+def read_release(context: Context, symbol: str, page: Annotated[int, Field(ge=1, le=60)] = 1) -> str:
+    """A page of the text of a company's latest earnings release."""
+    if not (rows := context.view.releases(symbol := context.resolve(symbol), context.view.now - timedelta(days=200))):
+        raise NoData(f"no release of {symbol} is stored.")
+    row, text = rows[0], plain(rows[0]["text"], 10**6)
+    part = cite_figures(context.facts, text[(page - 1) * _PAGE : page * _PAGE], symbol, plain(row["title"], 80), moment(row["known_at"]))
+    return f"{plain(row['title'])}, page {page} of {-(-len(text) // _PAGE)}:\n{part}"
