@@ -64,7 +64,9 @@ class Bench:
         self.write("watchdesk.yaml", self.settings)
 
     def jobs(self, **jobs):
-        self.write("schedules.yaml", {"jobs": {name.replace("_", "-"): job for name, job in jobs.items()}})
+        """Only these: the bundled skills' own schedules are turned off."""
+        off = {path.parent.name: {"enabled": False} for path in DEFAULTS.glob("skills/*/SKILL.md")}
+        self.write("schedules.yaml", {"jobs": off | {name.replace("_", "-"): job for name, job in jobs.items()}})
 
     def connect(self, **entries):
         self.write(

@@ -1,11 +1,12 @@
 """All of a workspace's settings, read and checked together."""
 
 import shutil
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from watchdesk.cognition.skills import find_skills
+from watchdesk.cognition.skills import find_skills, walk
 from watchdesk.desk.schedule import Job, read_jobs
 from watchdesk.market.errors import BadInput
 from watchdesk.perception.connectors.base import ConnectorSettings
@@ -26,6 +27,7 @@ class Config:
     jobs: dict[str, Job]
     limits: Limits
     connectors: dict[str, ConnectorSettings]
+    skills: dict[str, str | None]  # the obstacle of each
 
 
 def read_document(workspace: Workspace, name: str, *, last_good: bool = False) -> yamlfile.Document:
@@ -44,12 +46,15 @@ def load_config(workspace: Workspace, view: View, *, last_good: bool = False) ->
             watchlist.append(names.resolve(text))
         except BadInput as error:
             raise document.error(["watchlist", index], str(error)) from None
+    skills = find_skills(workspace)
+    jobs, obstacles = read_jobs(read("schedules.yaml"), skills)
     return Config(
         settings,
         tuple(dict.fromkeys(watchlist)),
-        read_jobs(read("schedules.yaml"), find_skills(workspace)),
+        jobs,
         read("risk.yaml").validate(Limits),
         read_connectors(read("connectors.yaml")),
+        {name: obstacles.get(name) for name in skills},
     )
 
 
@@ -66,6 +71,23 @@ def keep_as_last_good(workspace: Workspace) -> None:
             shutil.copyfile(workspace.file(name), copy)
 
 
+_walked: dict[Path, dict[Path, object]] = {}
+
+
+def _mark(path: Path) -> object:
+    with suppress(OSError):  # as when a folder is being replaced, or a link leads to itself
+        return fingerprint(path)
+    return None
+
+
+def _skills_version(root: Path) -> object:
+    """The tree is walked again only once one of its folders or SKILL.md files has changed."""
+    if root not in _walked or any(_mark(path) != mark for path, mark in _walked[root].items()):
+        _walked[root] = {path: _mark(path) for path in walk(root)}
+    return _walked[root]
+
+
 def config_version(workspace: Workspace) -> object:
-    """Differs after any edit, and when a skill is added."""
-    return [fingerprint(workspace.file(name)) for name in (*SETTINGS_FILES, "skills")]
+    """Differs after any edit of the settings or of a SKILL.md, and when a skill gains or loses a file."""
+    files = [fingerprint(workspace.file(name)) for name in (*SETTINGS_FILES, "permissions.yaml", ".env")]
+    return files, _skills_version(workspace.file("skills"))

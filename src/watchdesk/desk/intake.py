@@ -86,7 +86,9 @@ class Intake:
                     and not (self._aside or self._descends_from(payload.run, name))
                 ):
                     facts = {"symbols": payload.symbols, "run": payload.run, "extended": payload.extended}
-                    self.runs.add(name, message.timestamp, key, payload=facts, urgent=message.type == "crash")
+                    self.runs.add(
+                        name, message.timestamp, key, payload=facts | job.payload, urgent=message.type == "crash"
+                    )
             hub.db.add("staged", id=key, at=stamp(now))
 
     def _descends_from(self, run: str | None, job: str) -> bool:

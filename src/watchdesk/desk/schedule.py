@@ -1,12 +1,12 @@
-"""schedules.yaml, and the due times that follow from it."""
+"""schedules.yaml, the skills' own schedules, and the due times that follow."""
 
 import heapq
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from graphlib import CycleError, TopologicalSorter
 from itertools import groupby, repeat, takewhile
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 from zoneinfo import ZoneInfo
 
 from pydantic import Field, field_validator, model_validator
@@ -15,9 +15,12 @@ from watchdesk.cognition.roles import BRIEFS, ROLES, RoleName
 from watchdesk.cognition.skills import Skill
 from watchdesk.desk.triggers import Bell, Crontab, fire_times, read_bell
 from watchdesk.market.calendar import calendar
+from watchdesk.market.errors import BadInput
 from watchdesk.market.instrument import MARKETS, Market
 from watchdesk.workspace.fields import Duration, Lower, Markets, Period, Words
 from watchdesk.workspace.yamlfile import Document, Strict
+
+_TRIGGERS = {"cron", "at", "when"}
 
 
 class Job(Strict):
@@ -32,6 +35,7 @@ class Job(Strict):
     deadline: Period = timedelta(minutes=10)
     weight: Annotated[Literal["heavy", "light"], Lower] | None = None
     enabled: bool = True
+    fold: bool = False  # a scheduled run calls no model and sends no message; the briefs show its finding
 
     @field_validator("cron")
     @classmethod
@@ -55,25 +59,87 @@ class Job(Strict):
 
     @property
     def heavy(self) -> bool:
-        return self.weight == "heavy" if self.weight else ROLES[self.role].heavy
+        return self.weight == "heavy" if self.weight else ROLES[self.role].heavy and not self.fold
+
+    @property
+    def payload(self) -> dict[str, Any]:
+        """Of a run that the owner did not ask for."""
+        return {"folded": True} if self.fold else {}
 
 
 class Schedules(Strict):
     jobs: dict[str, Job] = Field(default_factory=dict)
 
 
-def read_jobs(document: Document, skills: dict[str, Skill]) -> dict[str, Job]:
-    jobs = document.validate(Schedules).jobs
-    for name, job in jobs.items():
-        if "role" not in job.model_fields_set and job.skill in skills:
-            jobs[name] = job.but(role=skills[job.skill].header.role)
-        if unknown := [other for other in job.after if other not in jobs]:
-            raise document.error(["jobs", name, "after"], f"there is no job named '{unknown[0]}'.")
+def _own_entry(skill: Skill) -> dict[str, Any]:
+    """The job that a skill asks for. Merely being present gives it no role that proposes or publishes."""
+    given = skill.header.schedule or {}
+    if isinstance(given, str):
+        given = {"at" if given.lower().startswith(("open", "close")) else "cron": given}
+    entry = {"role": skill.header.role, "fold": skill.header.fold, **given, "skill": skill.name}
+    if skill.front.validate(Job, ("schedule",), entry).role not in ("analyst", "sentinel") and not skill.bundled:
+        entry["role"] = "analyst"
+    return entry
+
+
+def _owners_jobs(document: Document, skills: dict[str, Skill], own: dict[str, dict[str, Any]]) -> dict[str, Job]:
+    """An entry with a skill's name and no `skill` key amends the skill's own schedule, if that is usable."""
+    listed = document.data.get("jobs") if isinstance(document.data, dict) else None
+    if not isinstance(listed, dict):
+        return document.validate(Schedules).jobs
+    entries = dict(listed)
+    for name, entry in listed.items():
+        if name in skills and isinstance(entry, dict) and "skill" not in entry and entry.get("role") != "collector":
+            base = own.get(name, {"skill": name})
+            if entry.keys() & _TRIGGERS:
+                entries[name] = {key: base[key] for key in base.keys() - _TRIGGERS} | entry
+            elif name in own:
+                entries[name] = base | entry
+            elif skills[name].header.schedule or skills[name].obstacle or "enabled" in entry:
+                del entries[name]
+    return document.validate(Schedules, data=document.data | {"jobs": entries}).jobs
+
+
+def _fault(names: Iterable[str], jobs: dict[str, Job], known: Container[str]) -> tuple[str, str] | None:
+    """A job whose `after` cannot be met, and why."""
+    for name in names:
+        if unknown := [other for other in jobs[name].after if other not in jobs and other not in known]:
+            return name, f"there is no job named '{unknown[0]}'."
     try:
         TopologicalSorter({name: job.after for name, job in jobs.items()}).prepare()
     except CycleError as error:
-        raise document.error(["jobs", error.args[1][0], "after"], f"{' → '.join(error.args[1])} is a circle.") from None
-    return jobs
+        return error.args[1][0], f"{' → '.join(error.args[1])} is a circle."
+    return None
+
+
+def read_jobs(document: Document, skills: dict[str, Skill]) -> tuple[dict[str, Job], dict[str, str]]:
+    """The jobs of schedules.yaml and of the skills themselves, and the obstacle of each skill that has one."""
+    own, obstacles = {}, {name: skill.obstacle for name, skill in skills.items() if skill.obstacle}
+    for name, skill in skills.items():
+        if skill.header.schedule and not skill.obstacle:
+            try:
+                own[name] = _own_entry(skill)
+            except BadInput as error:
+                obstacles[name] = str(error)
+    jobs = _owners_jobs(document, skills, own)
+    for name, job in jobs.items():
+        if "role" not in job.model_fields_set and job.skill in skills:
+            jobs[name] = job.but(role=skills[job.skill].header.role)
+        if name in skills and not skills[name].obstacle:
+            obstacles.pop(name, None)  # the owner's entry stands in for a bad schedule
+    jobs |= {name: Job(**entry) for name, entry in own.items() if name not in jobs}
+    # An `after` that the owner did not write is the skill's to answer for.
+    listed = document.data.get("jobs") or {}
+    waits = {name: jobs[name].after for name in own if jobs[name].enabled and "after" not in listed.get(name, ())}
+    jobs |= {name: jobs[name].but(after=()) for name in own if "after" not in listed.get(name, ())}
+    if fault := _fault(jobs, jobs, skills):
+        raise document.error(["jobs", fault[0], "after"], fault[1])
+    for name in filter(waits.get, waits):
+        jobs[name] = jobs[name].but(after=waits[name])
+        if fault := _fault([name], jobs, ("collect",)):  # a desk that is fed by hand has no collector
+            obstacles[name] = str(skills[name].front.error(["schedule", "after"], fault[1]))
+            del jobs[name]
+    return {name: job.but(after=tuple(filter(jobs.get, job.after))) for name, job in jobs.items()}, obstacles
 
 
 @dataclass(frozen=True, order=True)

@@ -84,8 +84,9 @@ class Scheduler:
             late = now - due.time > jobs[due.job].late_by + _GRACE
             code = "run_late" if late else "run_superseded" if latest[due.job, due.markets] != due else None
             reason = self.hub.voice.say(code) if code else None
+            status, job = "missed" if code else "queued", jobs[due.job]
             self.runs.add(
-                due.job, due.time, SCHEDULE, markets=due.markets, status="missed" if code else "queued", reason=reason
+                due.job, due.time, SCHEDULE, markets=due.markets, payload=job.payload, status=status, reason=reason
             )
             missed[due.job] += bool(code)
         if missed := +missed:
@@ -140,7 +141,10 @@ class Scheduler:
                 continue
             if self.runs.is_unfinished(name) and self._plans:
                 return None
-            earlier = self.runs.get(self.runs.add(name, moment(row["due"]), cause, urgent=row["urgent"]))
+            payload = self.hub.config.jobs[name].payload
+            earlier = self.runs.get(
+                self.runs.add(name, moment(row["due"]), cause, payload=payload, urgent=row["urgent"])
+            )
             assert earlier
             if earlier["status"] in ("queued", "running", "interrupted"):
                 return None
@@ -185,11 +189,10 @@ class Scheduler:
             hub.emit("report", **about, path=str(hub.workspace.root / result.report))
         if result.message and not json.loads(row["payload"]).get("folded"):
             hub.outbox.send(f"report:{run}", "report", result.message, attachment=result.report)
-        for path in result.attachments if result.message else ():
+        for path in result.attachments if result.message and not json.loads(row["payload"]).get("folded") else ():
             hub.outbox.attach(f"report:{run}#{path}", "report", path)
         # The same trouble is told once, until the job has worked again.
-        hub.outbox.tell_once(
-            f"job:{name}", None if result.status == "ok" else f"job_{result.status}", job=name, cause=result.reason
-        )
+        quiet = result.status == "ok" or (result.status == "no_data" and json.loads(row["payload"]).get("folded"))
+        hub.outbox.tell_once(f"job:{name}", None if quiet else f"job_{result.status}", job=name, cause=result.reason)
         if self.runs.is_paused(name) and not was_paused:
             hub.outbox.tell(f"paused:{run}", "job_paused", job=name, count=FAILURES_TO_PAUSE)
