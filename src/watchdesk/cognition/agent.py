@@ -14,6 +14,7 @@ from watchdesk.cognition.filing import file_report
 from watchdesk.cognition.loop import Session, Unavailable
 from watchdesk.cognition.memory import Memory
 from watchdesk.cognition.models import ModelError
+from watchdesk.cognition.recall.search import closest
 from watchdesk.cognition.roles import ROLES
 from watchdesk.cognition.skills import Skill, find_skills
 from watchdesk.cognition.trace import Trace
@@ -148,9 +149,9 @@ class Agent:
             values["long_term"] = self.memory.long_term(private=context.shares_holdings)[: room // 2]
             values["subjects"] = ", ".join(map(context.voice.label, self.assignment.payload.get("symbols", [])[:20]))
         if self.question:
-            values["catalogue"] = [
-                skill for skill in find_skills(self.assignment.workspace).values() if not skill.obstacle
-            ][:MOST_LISTED]
+            ready = {name: each for name, each in find_skills(self.assignment.workspace).items() if not each.obstacle}
+            order = closest(context, self.question, {name: each.header.description for name, each in ready.items()})
+            values["catalogue"] = [ready[name] for name in order[:MOST_LISTED]]
             values["history"] = self.trace.history(
                 self.assignment.payload.get("chat"), room // 2, private=context.shares_holdings
             )

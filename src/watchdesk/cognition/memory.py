@@ -1,53 +1,232 @@
-"""Markdown memory. The files are the truth, and the desk only ever appends to them."""
+"""Markdown memory. The files are the truth, and the desk only ever appends to them, decisions included."""
 
 import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 from datetime import date, datetime
+from functools import cached_property
+from itertools import accumulate
+from math import inf
 from pathlib import Path
+from typing import Literal
 from zoneinfo import ZoneInfo
 
-from watchdesk.workspace.files import append
+from filelock import FileLock
+
+from watchdesk.cognition.recall.words import digest, words
+from watchdesk.cognition.vetting import ELSEWHERE, RUMOUR, Claim
+from watchdesk.market.clock import SetClock
+from watchdesk.market.errors import BadInput, Reason, because
+from watchdesk.perception.names import Names
+from watchdesk.perception.view import View
+from watchdesk.reports.voice import plain
+from watchdesk.workspace.database import open_market
+from watchdesk.workspace.files import append, write_atomically
 from watchdesk.workspace.paths import Workspace
+from watchdesk.workspace.secrets import redact
 from watchdesk.workspace.text import decode
 
+Kind = Literal["thesis", "lesson", "preference"]
+Decision = Literal["accept", "reject", "both"]
 MOST_CHARACTERS = 12_000  # of each kind of memory, in one prompt
-PRIVATE = "<!-- private -->"  # ends a line that tells of the holdings
-_STAMP = re.compile(r" *<!-- known_at (\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d[+-]\d\d:\d\d)(?: run \S+)? -->")
+LONGEST_ENTRY = 600
+_COMMENT = re.compile(r" *<!--(.*?)-->", re.DOTALL)
+_LINE = re.compile(r"(?:<!--(?s:.*?)-->|.)+")  # a comment may run over several lines
+_STAMP = re.compile(r"known_at (\d{4}-[01]\d-[0-3]\dT[0-2]\d:[0-5]\d:[0-5]\d[+-]\d\d:\d\d)")
+_LABEL = re.compile(r"(?:[-*] +)?(?:(Thesis|Lesson|Preference) \[[^\]]*\]: )?")
+
+
+@dataclass
+class Entry:
+    """A line of a memory file. Times are epoch seconds."""
+
+    id: str
+    line: str
+    heading: str
+    tags: dict[str, str]
+    written: float
+    since: float  # never, while it waits for the owner
+    until: float = inf
+    private: bool = False
+    kind: str | None = field(init=False)
+    text: str = field(init=False)
+
+    def __post_init__(self) -> None:
+        label = _LABEL.match(self.line)
+        assert label
+        self.kind, self.text = label[1] and label[1].lower(), self.line[label.end() :]
+
+
+def _written(comment: str, otherwise: float) -> float:
+    try:
+        return datetime.fromisoformat(at[1]).timestamp() if (at := _STAMP.search(comment)) else otherwise
+    except ValueError:
+        return otherwise
+
+
+def _lines(text: str) -> Iterator[Entry]:
+    """A line without a stamp or a private mark has that of its heading."""
+    heading, section, seen = "", "", Counter[str]()
+    for raw in _LINE.findall(text):
+        comment, line = " ".join(_COMMENT.findall(raw)), _COMMENT.sub("", raw).strip()
+        if re.match("#+ ", line):
+            heading, section = line, comment
+        elif line:
+            tags, written = dict(re.findall(r"(\w+)=(\S*)", comment)), _written(f"{comment} {section}", 0)
+            seen[key := " ".join(words(line))] += 1
+            name, private = (
+                tags.get("id") or digest(f"{seen[key]} {key}")[:8],
+                "private" in f"{comment} {section}".split(),
+            )
+            yield Entry(name, line, heading, tags, written, inf if "waits" in tags else written, private=private)
+
+
+def read_entries(*paths: Path) -> list[Entry]:
+    """Whenever they were written, with the owner's decisions applied."""
+    texts = (decode(path.read_bytes(), path.name) for path in paths if path.exists())
+    entries = {entry.id: entry for text in texts for entry in _lines(text)}
+    for decision in [entries.pop(name) for name in list(entries) if "retires" in entries[name].tags]:
+        if accepted := entries.get(decision.tags.get("accepts", "")):
+            accepted.since = decision.written
+        for name in entries.keys() & decision.tags["retires"].split(","):
+            entries[name].until = min(entries[name].until, decision.written)
+    return list(entries.values())
+
+
+def long_term_files(workspace: Workspace) -> list[Path]:
+    return [base / "memory" / "MEMORY.md" for base in dict.fromkeys((workspace.home, workspace.root))]
+
+
+def _page(entries: list[Entry], first_kept: list[Entry]) -> str:
+    """As many whole lines as fit in a prompt, in the files' order and under their headings."""
+    headings = {entry.heading: entry.id for entry in reversed(first_kept)}
+    sizes = accumulate(len(e.line) + 1 + (len(e.heading) + 1) * (headings[e.heading] == e.id) for e in first_kept)
+    kept = {
+        e.id for at, (e, size) in enumerate(zip(first_kept, sizes, strict=True)) if size <= MOST_CHARACTERS or not at
+    }
+    sections: dict[str, list[str]] = {}
+    for entry in entries:
+        if entry.id in kept:
+            sections.setdefault(entry.heading, [entry.heading]).append(entry.line)
+    return "\n".join(line for lines in sections.values() for line in lines).strip()[:MOST_CHARACTERS]
+
+
+def _inert(text: str) -> str:
+    return plain(redact(text), MOST_CHARACTERS).replace("<!--", "<!- -").replace("</", "< /")
 
 
 class Memory:
     def __init__(self, workspace: Workspace, zone: ZoneInfo, now: datetime) -> None:
         self._workspace, self._now = workspace, now.astimezone(zone)
 
-    def _known(self, path: Path, private: bool) -> str:
-        """A file's text without the entries that were written after the clock."""
-        if not path.exists():
-            return ""
-        entries = re.split(r"^(?=## )", decode(path.read_bytes(), path.name), flags=re.MULTILINE)
-        stamps = map(_STAMP.search, entries)
-        known = (
-            text
-            for text, at in zip(entries, stamps, strict=True)
-            if not at or datetime.fromisoformat(at[1]) <= self._now
-        )
-        text = "".join(line for line in "".join(known).splitlines(keepends=True) if private or PRIVATE not in line)
-        return re.sub(r" *<!--.*?-->", "", text, flags=re.DOTALL).strip()
+    def _current(self, entries: list[Entry], private: bool = True) -> list[Entry]:
+        """Without `private`, lines that tell of the holdings are left out."""
+        return [e for e in entries if e.since <= self._now.timestamp() < e.until and (private or not e.private)]
+
+    def _entries(self) -> list[Entry]:
+        return read_entries(*long_term_files(self._workspace))
+
+    @cached_property
+    def _names(self) -> Names:
+        return Names(View(open_market(self._workspace), SetClock(self._now)))
+
+    def _claim(self, text: str) -> Claim:
+        return Claim(text, set(self._names.in_question(text)))
 
     def long_term(self, *, private: bool) -> str:
-        return self._known(self._workspace.file("memory/MEMORY.md"), private)[:MOST_CHARACTERS]
+        """When it does not all fit, the owner's lines come before the agents', and the newer before the older."""
+        entries = self._current(self._entries(), private)
+        return _page(entries, sorted(entries, key=lambda entry: (entry.tags.get("by") == "agent", -entry.written)))
 
     def recent(self, first_day: date, *, private: bool) -> str:
-        days = map(date.fromordinal, range(first_day.toordinal(), self._now.toordinal() + 1))
-        return "\n\n".join(filter(None, (self._known(self._daily(day), private) for day in days)))[-MOST_CHARACTERS:]
+        days = map(date.fromordinal, range(self._now.toordinal(), first_day.toordinal() - 1, -1))
+        page = ""
+        for day in days:
+            if entries := self._current(read_entries(self._workspace.memory / f"{day}.md"), private):
+                page = f"# {day}\n{_page(entries, entries[::-1]).removeprefix(f'# {day}').strip()}\n\n{page}"
+        return page.strip()[-MOST_CHARACTERS:]
 
-    def _daily(self, day: date) -> Path:
-        return self._workspace.memory / f"{day}.md"
+    def theses(self, symbol: str, *, private: bool = False) -> list[str]:
+        """Each with its author. A line that the owner typed into the file counts if it names the instrument."""
+        entries = (entry for entry in self._current(self._entries(), private) if entry.kind in ("thesis", None))
+        about = ((e, e.text if e.kind else f"{e.heading} {e.text}") for e in entries)
+        return [entry.line.lstrip("-* ") for entry, text in about if symbol in self._claim(text).symbols]
+
+    def _lock(self) -> FileLock:
+        return FileLock(self._workspace.state / "memory.lock")
+
+    def _stamp(self, *tags: str) -> str:
+        return f"<!-- known_at {self._now.isoformat(timespec='seconds')} {' '.join(filter(None, tags))} -->"
+
+    def _append(self, name: str, text: str) -> None:
+        path = self._workspace.memory / name
+        content = path.read_bytes() if path.exists() else b""
+        if not content.endswith((existing := decode(content, name)).encode()):  # two encodings in a file ruin both
+            path.with_name(f"{name}.{self._now:%Y%m%d%H%M%S}.bak").write_bytes(content)
+            write_atomically(path, existing)
+        append(path, "\n" * (existing[-1:] not in "\n") + text + "\n")
 
     def conclude(self, run: str, title: str, lines: list[tuple[str, bool]]) -> None:
         """Once for each run, however often it is retried. Each line says whether it is private."""
-        text = "\n".join(f"- {line.replace('<!--', '<!-')} {PRIVATE * private}".rstrip() for line, private in lines)
-        path = self._daily(self._now.date())
-        existing = path.read_bytes() if path.exists() else b""
-        if f" run {run} -->".encode() not in existing:
-            heading = "" if existing else f"# {self._now.date()}\n"
-            stamp = f"<!-- known_at {self._now.isoformat(timespec='seconds')} run {run} -->"
-            append(path, f"{heading}\n## {self._now:%H:%M} {title} {stamp}\n\n{text}\n")
+        path = self._workspace.memory / f"{self._now.date()}.md"
+        head = f"## {self._now:%H:%M} {_inert(title)} {self._stamp('run', run)}"
+        items = [f"- {_inert(line)}{' <!-- private -->' * private}" for line, private in lines]
+        with self._lock():
+            existing = decode(path.read_bytes(), path.name) if path.exists() else ""
+            if f" run {run} -->" not in existing:
+                heading = "" if existing else f"# {self._now.date()}\n"
+                self._append(path.name, "\n".join([heading, head, "", *items]))
+
+    def add(self, kind: Kind, text: str, *, source: str | None, by_owner: bool, private: bool = False) -> Reason:
+        """Write to long-term memory, if the checks allow. The reason says what became of it."""
+        text, source = _inert(text), re.sub(r"[\[\]]", "", _inert(source or "")[:200])
+        if not words(text) or len(text) > LONGEST_ENTRY:
+            raise BadInput(f"An entry needs some words, and at most {LONGEST_ENTRY} characters.")
+        if misplaced := next((code for code, pattern in ELSEWHERE.items() if pattern.search(text)), None):
+            return because(misplaced)
+        rumour, author = RUMOUR.search(f"{text} {source}"), "owner" if by_owner else "agent"
+        basis = "unverified rumour" if rumour else "" if source or by_owner else "guess"
+        label = ", ".join(filter(None, (author, basis, source and f"source: {source}", str(self._now.date()))))
+        with self._lock():
+            claim, everything = self._claim(text), self._entries()
+            # What the owner turned down stays down, unless it is the owner who says it again.
+            known = [e for e in everything if e.written <= self._now.timestamp()]
+            if by_owner:
+                known = [e for e in self._current(known) if e.tags.get("by") != "agent"]
+            if any(claim.repeats(Claim(entry.text, set())) for entry in known):
+                return because("memory_known")
+            rivals = [
+                entry.id
+                for entry in self._current(everything)
+                if claim.contradicts(self._claim(entry.text), rewording_counts=kind != "lesson")
+            ]
+            name = digest(f"{self._now} {len(everything)} {text}")[:6]
+            waits = rivals or (kind == "preference" and not by_owner)
+            tags = (f"id={name} by={author}", f"waits={','.join(rivals)}" if waits else "", "private" * private)
+            self._append("MEMORY.md", f"- {kind.title()} [{label}]: {text} {self._stamp(*tags)}")
+        code = "memory_conflict" if rivals else "memory_waits" if waits else "memory_guess" if basis else "memory_added"
+        return because(code, id=name)
+
+    def waiting(self) -> list[tuple[Entry, list[Entry]]]:
+        """Each entry that waits for the owner, with those that it contradicts."""
+        entries, now = self._entries(), self._now.timestamp()
+        return [
+            (entry, [rival for rival in self._current(entries) if rival.id in entry.tags["waits"].split(",")])
+            for entry in entries
+            if entry.written <= now < min(entry.since, entry.until)
+        ]
+
+    def settle(self, name: str, decision: Decision) -> Reason:
+        """The owner's decision. Accepting supersedes the rivals; rejecting also retires an entry that is in use."""
+        with self._lock():
+            choices = [(entry, list[Entry]()) for entry in self._current(self._entries()) if decision == "reject"]
+            entry, rivals = next((pair for pair in self.waiting() + choices if pair[0].id == name), (None, []))
+            if entry is None:
+                raise BadInput(f"No entry {name} is waiting. `watchdesk memory review` lists them.")
+            retired = {"accept": rivals, "reject": [entry], "both": []}[decision]
+            kept = "" if decision == "reject" else name
+            notes = [f'accepted "{entry.text}"'] * bool(kept) + [f'retired "{each.text}"' for each in retired]
+            stamp = self._stamp(f"id={name}-{decision} accepts={kept} retires={','.join(each.id for each in retired)}")
+            self._append("MEMORY.md", f"- Review [owner, {self._now.date()}]: {'; '.join(notes)} {stamp}")
+        return because(f"memory_{decision}", id=name)

@@ -5,6 +5,7 @@ import time
 from collections.abc import Sequence
 
 from watchdesk.cognition.assignment import Assignment, Result
+from watchdesk.cognition.recall.search import keep_up
 from watchdesk.market.clock import Clock
 from watchdesk.market.errors import Reason
 from watchdesk.market.instrument import market_of
@@ -20,6 +21,7 @@ from watchdesk.workspace.staging import Staged, stage
 
 REFRESH_SECONDS = 30
 _MOST_PEERS = 120
+_RECALL_SECONDS = 60  # a brief may be waiting for the collector
 
 
 class Collector:
@@ -88,6 +90,8 @@ class Collector:
         gaps = [voice.explain(gap) for gap in synced.gaps]
         if kinds == ROUTINE or imported or +synced.rows:
             self._stage({"rows": {"files": imported, **synced.rows}, "gaps": gaps})
+        if kinds == ROUTINE:
+            keep_up(assignment, self.view, min(assignment.wind_up_at, time.monotonic() + _RECALL_SECONDS))
         if problems:
             return Result(status="failed", reason=" ".join(problems[:3]))
         # An outage is not the job's failure: five in a row must not pause collecting.

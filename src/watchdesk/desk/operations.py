@@ -1,7 +1,6 @@
 """What a person can ask of the desk. Every interface is a thin front on this."""
 
 import asyncio
-import difflib
 import json
 import time
 from collections.abc import Callable
@@ -24,6 +23,7 @@ from watchdesk.desk.serve import open_channel
 from watchdesk.desk.site import Site
 from watchdesk.market.clock import moment, stamp
 from watchdesk.market.errors import BadInput, DeskError
+from watchdesk.perception.names import Names
 from watchdesk.workspace.database import Row, open_requests
 
 Record = dict[str, Any]
@@ -121,8 +121,10 @@ class Desk:
         jobs, skills = self.hub.config.jobs, find_skills(self.site.workspace)
         payload: Record = {"symbols": [symbol_of(self.site, symbol)]} if symbol else {}
         if name not in jobs and name not in skills:
-            nearest = difflib.get_close_matches(name, [*jobs, *skills], n=1, cutoff=0)
-            raise BadInput(f"There is no job or skill named {name}. Did you mean {nearest[0]}?")
+            from watchdesk.desk.notes import skill_for
+
+            named = Names(self.hub.view).in_question(name)
+            payload, name = payload or ({"symbols": named} if named else {}), skill_for(self.site, name, skills, jobs)
         if name not in jobs:
             payload["role"] = skills[name].header.role
         before = self.hub.db.value("SELECT coalesce(max(id), 0) FROM outbox")

@@ -108,5 +108,9 @@ def open_requests(workspace: Workspace) -> Db:
     return _open(workspace.state / "requests.db", schema.requests)
 
 
+def open_recall(workspace: Workspace) -> Db:
+    return _open(workspace.state / "cache" / "recall.db", schema.recall)
+
+
 def open_sources(workspace: Workspace) -> Db:
     return _open(workspace.state / "cache" / "sources.db", schema.sources)

@@ -10,6 +10,7 @@ desk = Migrations("desk")
 runs = Migrations("runs")
 requests = Migrations("requests")
 sources = Migrations("sources")
+recall = Migrations("recall")
 
 _NOTES = "CREATE TABLE notes (key TEXT PRIMARY KEY, value)"
 
@@ -175,6 +176,22 @@ def create_runs(db: Database) -> None:
 @requests()
 def create_requests(db: Database) -> None:
     db.execute("CREATE TABLE requests (id TEXT PRIMARY KEY, at INTEGER NOT NULL, body TEXT NOT NULL, answer TEXT)")
+
+
+@recall()
+def create_recall(db: Database) -> None:
+    _execute(
+        db,
+        "CREATE TABLE origins (origin TEXT PRIMARY KEY, mark) WITHOUT ROWID",
+        """CREATE TABLE passages (
+            id INTEGER PRIMARY KEY, origin TEXT, digest TEXT, path TEXT, text TEXT, since REAL, until REAL,
+            private INTEGER, corpus TEXT)""",
+        "CREATE INDEX passages_origin ON passages (origin)",
+        "CREATE INDEX passages_corpus ON passages (corpus)",
+        "CREATE INDEX passages_digest ON passages (digest, since, until, private, corpus)",
+        "CREATE VIRTUAL TABLE terms USING fts5 (words, tokenize = 'porter')",
+        "CREATE TABLE embedded (model TEXT, digest TEXT, PRIMARY KEY (model, digest)) WITHOUT ROWID",
+    )
 
 
 @sources()

@@ -77,6 +77,18 @@ class Models(Strict):
         return [tier for tier in (self.heavy, self.light) if tier]
 
 
+class MemorySettings(Strict):
+    embedding_model: str = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"  # or a folder, or "none"
+    base_url: Url | None = None  # an OpenAI-compatible server that has the model
+    api_key_env: str | None = None
+    proxy: Url | None = None
+
+    @property
+    def endpoint(self) -> ModelSettings | None:
+        given = self.model_dump(include={"base_url", "api_key_env"})
+        return ModelSettings(provider="openai", model=self.embedding_model, **given) if self.base_url else None
+
+
 class Telegram(Strict):
     owner_id: int | None = None
     base_url: Url = "https://api.telegram.org"
@@ -114,6 +126,13 @@ class Screening(Strict):
     universe: Words = ()  # nothing or "all", "watchlist", an index, or symbols
 
 
+class Valuation(Strict):
+    # The bounds keep every rate of the sensitivity table above terminal growth.
+    discount_rate: Share = Field(0.10, ge=0.065, le=0.3)
+    terminal_growth: Share = Field(0.025, ge=0, le=0.04)
+    ads_ratios: dict[Symbol, Annotated[float, Field(gt=0)]] = Field(default_factory=dict)
+
+
 class AccountSettings(Strict):
     kind: Annotated[Literal["alpaca", "manual"], Lower] = "manual"
     live: bool = False  # Alpaca's live endpoint instead of its paper one
@@ -128,10 +147,12 @@ class Settings(Strict):
     timezone: str = "Asia/Shanghai"
     watchlist: Words = ()
     models: Models = Field(default_factory=Models)
+    memory: MemorySettings = Field(default_factory=MemorySettings)
     telegram: Telegram = Field(default_factory=Telegram)
     sentinel: Sentinel = Field(default_factory=Sentinel)
     screen: Screening = Field(default_factory=Screening)
     publish: Publish = Field(default_factory=Publish)
+    valuation: Valuation = Field(default_factory=Valuation)
     accounts: dict[str, AccountSettings] = Field(default_factory=dict)
 
     @field_validator("accounts")

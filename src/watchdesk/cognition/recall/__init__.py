@@ -1,0 +1,1 @@
+"""Finding notes, reports and wiki pages by keyword, alias and meaning."""

@@ -1,0 +1,95 @@
+"""Text as vectors, from an ONNX model in a folder or from an OpenAI-compatible endpoint."""
+
+import os
+import time
+from collections.abc import Callable, Mapping
+from functools import cache, partial
+from pathlib import Path
+
+import httpx
+import numpy as np
+from filelock import FileLock
+
+from watchdesk.cognition.recall.words import digest
+from watchdesk.workspace.paths import Workspace
+from watchdesk.workspace.settings import MemorySettings
+
+Embed = Callable[[list[str]], list[list[float]]]
+_GRAPHS = ("onnx/model_quint8_avx2.onnx", "onnx/model.onnx", "model.onnx")  # the first is a quarter of the size
+_MOST_TOKENS, _SECONDS = 128, 10
+
+
+def _folder(workspace: Workspace, model: str) -> Path:
+    own = workspace.home / Path(model).expanduser()
+    return own if own.is_dir() else workspace.home / "state" / "cache" / "models" / digest(model)
+
+
+def _graph(folder: Path) -> Path | None:
+    return next((folder / name for name in _GRAPHS if (folder / name).exists()), None)
+
+
+def embedder(workspace: Workspace, settings: MemorySettings, keys: Mapping[str, str], online: bool) -> Embed | None:
+    """Nothing is downloaded or loaded here."""
+    if endpoint := settings.endpoint:
+        return partial(_ask, settings, keys.get(endpoint.key_name)) if online or endpoint.is_local else None
+    graph = _graph(folder := _folder(workspace, settings.embedding_model))
+    return (lambda texts: list(map(_load(folder, graph), texts))) if graph else None
+
+
+def _ask(settings: MemorySettings, key: str | None, texts: list[str]) -> list[list[float]]:
+    from openai import DefaultHttpxClient, OpenAI
+
+    http = DefaultHttpxClient(proxy=settings.proxy, timeout=_SECONDS)
+    with OpenAI(base_url=settings.base_url, api_key=key or "none", max_retries=0, http_client=http) as client:
+        answer = client.embeddings.create(model=settings.embedding_model, input=texts, encoding_format="float")
+    return [row.embedding for row in sorted(answer.data, key=lambda row: row.index)]
+
+
+@cache
+def _load(folder: Path, graph: Path) -> Callable[[str], list[float]]:
+    from onnxruntime import InferenceSession
+    from tokenizers import Tokenizer, Truncation
+
+    tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json")).compile()
+    session = InferenceSession(graph, providers=["CPUExecutionProvider"])
+
+    def embed(text: str) -> list[float]:
+        ids = np.array([tokenizer.encode(text, padding=None, truncation=Truncation(_MOST_TOKENS)).ids], np.int64)
+        inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
+        tokens = session.run(None, {each.name: inputs[each.name] for each in session.get_inputs()})[0][0]
+        return list(tokens.mean(axis=0).tolist())
+
+    return embed
+
+
+def download(workspace: Workspace, settings: MemorySettings, deadline: float) -> None:
+    """As much of the hub's model as time allows. The next call goes on from there."""
+    folder, hub = _folder(workspace, settings.embedding_model), os.environ.get("HF_ENDPOINT", "https://huggingface.co")
+    if settings.endpoint or settings.embedding_model == "none" or _graph(folder):
+        return
+    base = f"{hub.rstrip('/')}/{settings.embedding_model}/resolve/main/"
+    with (
+        FileLock(folder / "lock", timeout=0),
+        httpx.Client(base_url=base, proxy=settings.proxy, follow_redirects=True, timeout=_SECONDS) as client,
+    ):
+        for names in (["tokenizer.json"], _GRAPHS):
+            if not any((folder / name).exists() or _fetch(client, name, folder, deadline) for name in names):
+                raise FileNotFoundError(f"{settings.embedding_model} has no {names[-1]} at {hub}")
+
+
+def _fetch(client: httpx.Client, name: str, folder: Path, deadline: float) -> bool:
+    part = folder / f"{name}.part"
+    part.parent.mkdir(exist_ok=True)
+    start = max(part.stat().st_size - 1, 0) if part.exists() else 0  # a range that starts at the end is refused
+    with client.stream("GET", name, headers={"Range": f"bytes={start}-", "Accept-Encoding": "identity"}) as response:
+        if response.status_code == httpx.codes.NOT_FOUND:
+            return False
+        response.raise_for_status()
+        with part.open("ab") as file:
+            file.truncate(start if response.status_code == httpx.codes.PARTIAL_CONTENT else 0)
+            for chunk in response.iter_bytes():
+                file.write(chunk)
+                if time.monotonic() > deadline:
+                    raise TimeoutError("the download will go on in the next run")
+    part.replace(folder / name)
+    return True
