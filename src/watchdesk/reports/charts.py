@@ -101,7 +101,7 @@ def _one(figure: Figure, voice: Voice, symbol: str, closes: Grid, volumes: Grid,
     top.legend()
     if rows == 2:
         panes[1].bar(range(len(shown)), volumes[first:], color=[colour(symbol, step) for step in steps])
-        panes[1].set(yticks=[], ylabel=voice.say("col_volume"))
+        panes[1].set(yticks=[], ylabel=voice.say("chart_volume"))
     return panes[-1]
 
 
