@@ -1,6 +1,7 @@
 """The real daemon on the system clock, against quote servers."""
 
 import asyncio
+import time
 
 import pytest
 from harness import SHANGHAI, at
@@ -93,3 +94,21 @@ def test_it_polls_slowly_when_closed_and_keeps_asking_for_an_awaited_release(ben
     figure = {"symbol": "600519.SH", "measure": "revenue", "start": "2023-01-01", "end": "2023-12-31", "unit": "CNY"}
     bench.put("fundamentals", [figure | {"value": 1e9, "known_at": stamp(at("03-04T18:25"))}])
     assert next_poll("03-04T18:30") == ([], "19:20")
+
+
+def test_a_holding_that_loses_its_price_is_reported_while_others_tick(live, telegram, bench):
+    prices, _, _ = live
+    bench.cli("portfolio", "import", bench.write("held.csv", "Symbol,Quantity,Cost Basis\n600000,100,10000\n"))
+    [shown] = bench.json("portfolio")["positions"]
+    assert (shown["price"], shown["priced_at"][:10]) == (100, "2024-03-04")
+    del prices["sh600000"]
+    assert "which you hold" in wait_for(lambda: telegram.find("No prices are arriving for 600000.SH"))["text"]
+
+
+def test_a_slow_source_is_used_when_the_other_fails_at_once(live, telegram):
+    prices, first, second = live
+    answer = first.respond
+    first.respond, second.fault = lambda request: time.sleep(1) or answer(request), (500, "")
+    wait_for(lambda: second.requests)
+    prices["sh600000"] = 94
+    assert "tencent-quotes" in wait_for(lambda: telegram.find("600000.SH -6.00%"))["text"]

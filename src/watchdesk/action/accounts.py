@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime, timedelta
 from typing import Literal
+from urllib.parse import urlsplit
 from uuid import uuid4
 
 from watchdesk.action.brokers import Broker, FlexBroker, ManualBroker, PaperBroker
@@ -15,7 +16,7 @@ from watchdesk.market.calendar import calendar
 from watchdesk.market.clock import end_of, stamp
 from watchdesk.market.errors import BadInput, DeskError
 from watchdesk.market.instrument import market_of, parse
-from watchdesk.market.money import CASH_SCALE
+from watchdesk.market.money import CASH_SCALE, PRICE_PER_CASH
 from watchdesk.market.proposal import Order, Side
 from watchdesk.market.statement import Held, Statement
 from watchdesk.perception.view import View
@@ -24,6 +25,7 @@ from watchdesk.workspace.settings import AccountSettings, Settings
 
 _FRESH = {"alpaca": timedelta(minutes=5), "manual": timedelta(hours=6)}
 _AFTER_FAILURE = timedelta(minutes=1)
+_FEES = 0.01  # more shares for a cost that rose by less are a split, not a purchase
 
 
 @dataclass
@@ -32,6 +34,8 @@ class Account:
     kind: Literal["paper", "alpaca", "manual"]
     ledger: Ledger
     broker: Broker
+    venue: str = ""  # where its orders go; a confirmation holds for this one alone
+    practice: bool = False  # a broker's own paper trading, which is never counted with real money
     readable: bool = False  # whether the broker can be asked for holdings
     elsewhere: list[Order] = field(default_factory=list)  # open at the broker, but not placed from here
     next_read: datetime | None = None
@@ -60,12 +64,14 @@ class Accounts:
         ledger = Ledger(self.db, self.outbox.clock, name)
         if name == PAPER:
             return Account(name, "paper", ledger, PaperBroker(ledger, self.view))
-        if settings is None or self._keys is None:
-            return Account(name, settings.kind if settings else "manual", ledger, ManualBroker())
-        if settings.kind == "alpaca":
+        if settings and settings.kind == "alpaca":
             from watchdesk.action.alpaca import Alpaca
 
-            return Account(name, "alpaca", ledger, Alpaca(name, settings, self._keys), readable=True)
+            broker = ManualBroker() if self._keys is None else Alpaca(name, settings, self._keys)
+            venue = f"alpaca {settings.live} {settings.key_env} {urlsplit(settings.base_url or '').netloc.rpartition('@')[2]}"
+            return Account(name, "alpaca", ledger, broker, venue, not settings.live, readable=self._keys is not None)
+        if settings is None or self._keys is None:
+            return Account(name, "manual", ledger, ManualBroker())
         if not settings.flex_query:
             return Account(name, "manual", ledger, ManualBroker())
         flex = FlexBroker(
@@ -98,13 +104,20 @@ class Accounts:
             return account
         raise BadInput(f"There is no account named {name}. There are: {', '.join(each.name for each in self.all)}.")
 
+    @property
+    def pools(self) -> list[list[Account]]:
+        """The accounts whose money is counted together: the real ones, then each practice account, then paper."""
+        real, configured = self.real, self._settings().accounts
+        funded = [each for each in real if not each.practice and (each.name in configured or each.ledger.rows())]
+        return [*filter(None, [funded]), *([each] for each in real if each.practice), [self.paper]]
+
     def together_with(self, account: Account) -> list[Account]:
-        return [account] if account.kind == "paper" else self.real
+        return next((pool for pool in self.pools if account.name in [each.name for each in pool]), [account])
 
     @property
     def main(self) -> Holdings:
         """What the briefs are about."""
-        return combine([account.ledger.holdings() for account in self.real or [self.paper]])
+        return combine([account.ledger.holdings() for account in self.pools[0]])
 
     def route(self, symbol: str, side: Side, quantity: int | None) -> Account:
         """A sale goes where the shares are; a buy where the stock is held, or else where there is most cash for it."""
@@ -115,16 +128,11 @@ class Accounts:
         def cash(account: Account) -> int:
             return account.ledger.holdings().cash.get(parse(symbol).currency, -1)
 
-        real = [account for account in self.real if account.trades(symbol)]
+        pools = [able for pool in self.pools if (able := [each for each in pool if each.trades(symbol)])]
         if side == "buy":
-            return max(
-                real, key=lambda account: (cash(account) > 0, held(account) > 0, cash(account)), default=self.paper
-            )
-        holders = [account for account in real if held(account)] or [self.paper] * bool(held(self.paper))
-        return next(
-            (each for each in holders if held(each) >= (quantity or 10**12)),
-            max(holders or real, key=held, default=self.paper),
-        )
+            return max(pools[0], key=lambda account: (cash(account) > 0, held(account) > 0, cash(account)))
+        pool = next((pool for pool in pools if any(map(held, pool))), pools[0])
+        return next((each for each in pool if held(each) >= (quantity or 10**12)), max(pool, key=held))
 
     def apply_actions(self) -> None:
         with self.db.writing():
@@ -185,17 +193,20 @@ class Accounts:
         return differences
 
     def _as_of(self, ledger: Ledger, day: date | None) -> Holdings:
-        """A statement from before a reported trade would silently undo it."""
-        later = ledger.rows("kind IN ('buy', 'sell') AND day > ?", (day or date.max).isoformat())
-        if later:
-            raise DeskError(
-                f"The statement is of {day}, before a trade that you reported on {later[-1]['day']}. Use a newer one."
+        """A statement from before a reported trade or a booked split would silently undo it."""
+        changes = "kind NOT IN ('statement', 'stop') AND shares != 0 AND day > ?"
+        if later := ledger.rows(changes, (day or date.max).isoformat()):
+            cause = (
+                "a trade that you reported"
+                if later[-1]["kind"] in ("buy", "sell")
+                else f"a split of {later[-1]['symbol']}"
             )
+            raise DeskError(f"The statement is of {day}, before {cause} on {later[-1]['day']}. Use a newer one.")
         return ledger.holdings()
 
 
 def _stated(before: Position, held: Held | None, day: date) -> Position:
-    """The stop stays as it was. A new position has none until `Stops` gives it one."""
+    """Shares bought since move the stop as any buy does. A new position has none until `Stops` gives it one."""
     if held is None:
         return Position(before.symbol)
     shares, fraction = divmod(round(held.quantity * MICRO), MICRO)
@@ -203,4 +214,7 @@ def _stated(before: Position, held: Held | None, day: date) -> Position:
     if held.unsaleable and not any(bought_on == day for bought_on, _ in buys):
         buys = (*buys, (day, int(held.unsaleable)))
     cost = None if held.cost is None else round(held.cost * CASH_SCALE)
-    return replace(before, shares=shares, fraction=fraction, cost=cost, buys=buys[-60:])
+    anchor = before.anchor
+    if anchor and shares > before.shares and cost and before.cost and cost > before.cost * (1 + _FEES):
+        anchor = (anchor * before.shares + (cost - before.cost) * PRICE_PER_CASH) // shares
+    return replace(before, shares=shares, fraction=fraction, cost=cost, anchor=anchor, buys=buys[-60:])

@@ -72,7 +72,8 @@ class Assessor:
                     held.worth(to_price(quote.price)) - at_open + sum(row["cash"] for row in mine),
                     parse(symbol).currency,
                 )
-        key = f"day_loss:{accounts[0].kind == 'paper'}:{market}"
+        pool = accounts[0].name if accounts[0].kind == "paper" or accounts[0].practice else ""
+        key = f"day_loss:{pool}:{market}"
         worst_day, _, worst = (self.db.recall(key) or "").partition(" ")
         loss = max(-result / max(whole.equity - result, 1), float(worst) if worst_day == day.isoformat() else 0)
         if loss >= self.limits().max_daily_loss and worst_day <= day.isoformat():
@@ -140,6 +141,8 @@ class Assessor:
         reasons, ratio = assess(case), self.limits().stop_loss_ratio
         remarks = {
             "shrunk": shrunk,
+            "practice_money": account.practice,
+            "real_money": account.kind == "alpaca" and not account.practice,
             "lot_assumed": market_of(idea.symbol) == "HK" and not self.view.listing(idea.symbol).lot,
         }
         proposal = Proposal(
@@ -147,6 +150,7 @@ class Assessor:
             idea=idea,
             order=case.order,
             origin=origin,
+            venue=account.venue,
             reference=price,
             priced_on=quote.day if quote else None,
             stop=max(to_price(idea.stop or 0), round(price * (1 - ratio)))

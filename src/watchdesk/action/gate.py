@@ -1,6 +1,7 @@
 """The only way to a broker: risk, the owner's confirmation of the exact order, a cool-down, and risk again."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from datetime import datetime, timedelta
 
 from watchdesk.action.accounts import Account
@@ -10,7 +11,7 @@ from watchdesk.action.outbox import Kind
 from watchdesk.action.states import ACTIVE, Entry
 from watchdesk.market.calendar import Calendar, calendar
 from watchdesk.market.clock import moment, stamp
-from watchdesk.market.errors import BadInput, Reason, because
+from watchdesk.market.errors import BadInput, DeskError, Reason, because
 from watchdesk.market.instrument import market_of
 from watchdesk.market.money import to_price, worth
 from watchdesk.market.proposal import Evidence, Idea, Origin, Proposal
@@ -127,7 +128,10 @@ class Gate:
             old = entry.proposal
             left = {"quantity": old.idea.quantity and old.idea.quantity - entry.filled}
             idea = old.idea.model_copy(update={"entry_low": None, "entry_high": None} | left)
-            await self.propose(f"reprice:{old.id}", idea, old.origin, old.evidence, old.order.account)
+            try:
+                await self.propose(f"reprice:{old.id}", idea, old.origin, old.evidence, old.order.account)
+            except DeskError as error:
+                self.outbox.tell(f"reprice:{old.id}", "reprice_failed", id=old.id, cause=str(error))
             self.db.change("repricings", old.id, done=1)
         for entry in self.proposals.among(ACTIVE):
             if entry.state == "pending":
@@ -164,14 +168,19 @@ class Gate:
     def _moment(self, entry: Entry) -> Moment:
         symbol, now, until = entry.proposal.order.symbol, self.view.now, moment(entry.until or 0)
         quote = self.view.quotes([symbol]).get(symbol)
-        fresh = quote and quote.day == _calendar(symbol).day_of(until) and self.feed().is_fresh(quote) and now <= until
+        fresh = (
+            quote
+            and quote.day == _calendar(symbol).day_of(until)
+            and self.feed().is_fresh(quote, to_trade=True)
+            and now <= until
+        )
         cancelling = self.db.value("SELECT state FROM proposals WHERE id = ?", entry.proposal.id) == "cancelling"
         return Moment(quote if fresh and not cancelling else None, now, now >= until or cancelling)
 
     async def _work(self, entry: Entry) -> None:
         proposal = entry.proposal
         account = next((each for each in self.accounts.all if each.name == proposal.order.account), None)
-        if account is None:
+        if account is None or account.venue != proposal.venue:
             self._announce(proposal, "abandon" if entry.state == "confirmed" else "fail", [because("account_gone")])
             return
         if account.kind == "alpaca":
@@ -282,7 +291,8 @@ class Gate:
         if account.kind != "paper":
             shares = progress.filled - entry.filled
             price = price or (progress.price * progress.filled - entry.price * entry.filled) // shares
-            if order.side == "sell":  # a statement may already show the sale
+            shares = min(shares, self._not_yet_shown(entry.proposal, progress.filled, account))
+            if order.side == "sell":
                 shares = -min(shares, ledger.holdings().position(order.symbol).shares)
             day, stop = (
                 _calendar(order.symbol).last_opened(self.view.now).day,
@@ -299,6 +309,19 @@ class Gate:
                     -worth(shares, price),
                     stop,
                 )
+            elif stop and (held := ledger.holdings().position(order.symbol)).shares:
+                ledger.book(f"stop:{entry.proposal.id}", "stop", day, replace(held, stop=stop))
+
+    def _not_yet_shown(self, proposal: Proposal, filled: int, account: Account) -> int:
+        """A statement that was read after the confirmation may already show the fill."""
+        rows = account.ledger.rows(
+            "symbol = ? AND (key GLOB ? OR kind = 'statement' AND at > (SELECT at FROM confirmations WHERE subject = ?))",
+            proposal.order.symbol,
+            f"{account.name}:{proposal.id}:*",
+            proposal.id,
+        )
+        shown = sum(row["shares"] for row in rows) * (1 if proposal.order.side == "buy" else -1)
+        return max(filled - max(int(shown), 0), 0)
 
     def _announce(self, proposal: Proposal, event: str, reasons: Sequence[Reason] = ()) -> Entry | None:
         """Move to an end state and tell the owner, both or neither."""

@@ -16,6 +16,7 @@ from watchdesk.market.money import to_price
 from watchdesk.market.proposal import Idea
 from watchdesk.market.quote import Quote
 from watchdesk.trading.account import Position, step_one
+from watchdesk.trading.terms import NO_LIMIT
 
 FURTHER_FALL = 0.03
 MOST_IN_A_SESSION = 3  # after this many go unanswered, the next waits for a further fall or a new session
@@ -38,7 +39,7 @@ class Stops:
                     and step_one(held, 0, security(self.view, quote), stop=stop).stopped[0]
                 ):
                     await self._propose(account, held, quote)
-        for accounts in filter(None, (self.gate.accounts.real, [self.gate.accounts.paper])):
+        for accounts in self.gate.accounts.pools:
             for market in {market_of(name) for each in accounts for name in each.ledger.holdings().positions}:
                 self.assessor.day_loss(accounts, market)
 
@@ -50,7 +51,7 @@ class Stops:
         )
         with self.gate.db.writing():
             for symbol, held in account.ledger.holdings().positions.items():
-                if quote := quotes.get(symbol):
+                if (quote := quotes.get(symbol)) and self.gate.feed().is_fresh(quote):
                     price, cost = to_price(quote.price), average_price(held)
                     if is_breached := price <= cost * (1 - ratio):
                         stop = round(price * (1 - ratio))
@@ -74,31 +75,44 @@ class Stops:
             account.name,
             held.symbol,
         )
-        selling = sum(
-            each.proposal.order.quantity - each.filled
+        orders = [
+            (each.proposal.order.quantity - each.filled, each.proposal.order.limit)
             for each in sales
             if each.state in ACTIVE and each.state != "pending"
-        )
-        selling += sum(
-            order.quantity for order in account.elsewhere if (order.symbol, order.side) == (held.symbol, "sell")
-        )
+        ]
+        # One at the broker with no limit is a stop order that has not triggered, or it would have filled.
+        orders += [
+            (order.quantity, order.limit or NO_LIMIT)
+            for order in account.elsewhere
+            if (order.symbol, order.side) == (held.symbol, "sell")
+        ]
         stops = [each for each in sales if each.proposal.origin == "stop"]
-        quantity = held.shares - held.locked_on(day) - selling
-        if quantity > 0 and not self.gate.db.recall("halted") and self._is_due(stops, account, quote, day):
+        quantity = held.shares - held.locked_on(day) - sum(shares for shares, _ in orders)
+        halted = bool(self.gate.db.recall("halted"))
+        if quantity > 0 and not halted and self._is_due(stops, account, quote, day):
             key = f"stop:{account.name}:{held.symbol}:{len(stops)}"
             await self.gate.propose(
                 key, Idea(symbol=held.symbol, side="sell", quantity=quantity), "stop", None, account.name
             )
         elif held.locked_on(day):
-            self.gate.outbox.tell(
-                f"locked:{account.name}:{held.symbol}:{day}", "stop_locked", symbol=held.symbol, account=account.name
-            )
+            self._warn("stop_locked", account, held, day)
+        if stuck := sum(shares for shares, limit in orders if limit > to_price(quote.price)):
+            self._warn("stop_tied_up", account, held, day, quantity=stuck)
+        elif halted:
+            self._warn("stop_halted", account, held, day)
+
+    def _warn(self, code: str, account: Account, held: Position, day: date, **values: int) -> None:
+        """Once a session, when a position is at its stop and no sale can be proposed."""
+        text = self.gate.outbox.voice.say(code, symbol=held.symbol, account=account.name, **values)
+        self.gate.outbox.send(f"{code}:{account.name}:{held.symbol}:{day}", "alert", text)
 
     def _is_due(self, stops: list[Entry], account: Account, quote: Quote, day: date) -> bool:
         if not stops or stops[-1].state in ACTIVE:
             return not stops
         last, sessions = stops[-1], calendar(market_of(quote.symbol))
-        if account.ledger.rows("symbol = ? AND kind = 'buy' AND at > ?", quote.symbol, last.at):
+        if account.ledger.rows(
+            "symbol = ? AND kind IN ('buy', 'statement') AND shares > 0 AND at > ?", quote.symbol, last.at
+        ):
             return True
         actions = self.view.actions([quote.symbol], last.proposal.priced_on or day)
         shown = last.proposal.reference / prod(

@@ -82,6 +82,9 @@ class Clerk:
             if account.kind == "alpaca"
         }
 
+    async def _prices(self, request: str, at: datetime, symbols: list[str]) -> Answer:
+        return {name: (quote.price, stamp(quote.at)) for name, quote in self.hub.view.quotes(symbols).items()}
+
     def _manual(self, name: str | None, *, may_be_new: bool = False) -> str:
         """The manual account that is meant."""
         kinds = {account.name: account.kind for account in self.hub.accounts.all} | {SHADOW: PAPER}
@@ -100,6 +103,7 @@ class Clerk:
         differences = hub.accounts.reconcile(name, Statement.model_validate(statement), f"import:{request}")
         await hub.feed.quotes(list(hub.accounts.get(name).ledger.holdings().positions))
         before = hub.db.value("SELECT coalesce(max(id), 0) FROM outbox")
+        hub.accounts.apply_actions()
         hub.stops.arm(hub.accounts.get(name))
         told = [text for (text,) in hub.db.all("SELECT text FROM outbox WHERE id > ?", before)]
         return {"account": name, "changes": differences, "messages": told}

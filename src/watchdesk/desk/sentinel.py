@@ -27,7 +27,7 @@ class Sentinel:
         self.hub, self._polled = hub, polled
         self._closed: dict[str, date] = {}  # the day whose closing price has arrived
         self._backgrounds: dict[str, tuple[object, Background]] = {}
-        self._silent: dict[Market, int] = {}
+        self._silent: dict[str, int] = {}  # polls with no price, by market and by holding
         self._asked: tuple[set[str], datetime | None] = (set(), None)  # for which symbols, and when to ask again
 
     def _regular(self, now: datetime) -> list[str]:
@@ -133,13 +133,18 @@ class Sentinel:
     def _notice_silence(self, asked: Sequence[str], seen: Sequence[Quote], now: datetime) -> None:
         hub = self.hub
         for market in {market for market in map(market_of, asked) if calendar(market).is_open(now)}:
-            alive = any(hub.feed.is_fresh(quote) for quote in seen if market_of(quote.symbol) == market)
+            alive = {quote.symbol for quote in seen if market_of(quote.symbol) == market and hub.feed.is_fresh(quote)}
             warming_up = now < calendar(market).last_opened(now).open + _AFTER_THE_BELL.get(market, timedelta())
             self._silent[market] = 0 if alive or warming_up else self._silent.get(market, 0) + 1
             lost = self._silent[market] >= SILENT_POLLS
             if (lost or alive) and hub.db.note(f"quotes_lost:{market}", 1 if lost else None):
                 text = hub.voice.say("quotes_lost" if lost else "quotes_back", market=market)
                 hub.outbox.send(f"quotes:{market}:{lost}:{stamp(now)}", "alert", text)
+            for symbol in (name for name in hub.held if alive and not warming_up and market_of(name) == market):
+                self._silent[symbol] = 0 if symbol in alive or symbol not in asked else self._silent.get(symbol, 0) + 1
+                if self._silent[symbol] == SILENT_POLLS:
+                    key = f"quotes:{symbol}:{calendar(market).day_of(now)}"
+                    hub.outbox.send(key, "alert", hub.voice.say("holding_unpriced", symbol=symbol))
 
 
 def _next_session(market: Market, now: datetime) -> Session | None:

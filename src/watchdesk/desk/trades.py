@@ -91,11 +91,12 @@ class Trades:
         return self._record(self._entry(self.desk.ask("propose", idea=idea.model_dump(), account=account)["id"]))
 
     def reprice(self, proposal_id: str) -> Record:
-        def made(answer: Record) -> list[Entry]:
-            return self.hub.proposals.where("key = ?", f"reprice:{proposal_id}")
-
         self._now_only("repriced")
-        return self._record(made(self.desk.ask("reprice", lambda answer: bool(made(answer)), subject=proposal_id))[0])
+        done = "SELECT done FROM repricings WHERE id = ?"
+        self.desk.ask("reprice", lambda answer: bool(self.hub.db.value(done, proposal_id)), subject=proposal_id)
+        if not (made := self.hub.proposals.where("key = ?", key := f"reprice:{proposal_id}")):
+            raise DeskError(self.hub.db.value("SELECT text FROM outbox WHERE key = ?", key))
+        return self._record(made[0])
 
     def question(self, subject: str) -> str:
         """Exactly what `decide` would approve."""
@@ -149,14 +150,18 @@ class Trades:
             self.desk.ask("read")
         ledger = hub.accounts.shadow if name == SHADOW else hub.accounts.get(name).ledger if name else None
         holdings = ledger.holdings() if ledger else hub.accounts.main
-        quotes, ratio = hub.view.quotes(holdings.positions), hub.config.limits.stop_loss_ratio
+        prices = {name: (quote.price, stamp(quote.at)) for name, quote in hub.view.quotes(holdings.positions).items()}
+        if self.site.live and holdings.positions and self.desk.daemon_running():
+            prices |= self.desk.ask("prices", symbols=list(holdings.positions))
+        ratio = hub.config.limits.stop_loss_ratio
         positions = [
             {
                 "symbol": symbol,
                 "name": hub.voice.name(symbol),
                 "quantity": held.quantity,
                 "cost": None if held.cost is None else round(held.cost / held.quantity / CASH_SCALE, 4),
-                "price": quotes[symbol].price if symbol in quotes else None,
+                "price": prices[symbol][0] if symbol in prices else None,
+                "priced_at": self.desk.time(prices[symbol][1]) if symbol in prices else None,
                 "stop": held.stop_at(ratio) / PRICE_SCALE or None,
             }
             for symbol, held in holdings.positions.items()

@@ -86,9 +86,10 @@ class Proposal(BaseModel):
     origin: Origin
     reference: int  # the price that the owner was shown, or 0 when there was none
     priced_on: date | None
+    venue: str = ""  # where the account sent its orders when the owner was asked
     stop: int = 0  # that a buy would have, or that a stop-loss sale has hit
     size: float | None = None  # the order's share of the account
     after_loss: bool = False  # whether it was made soon after a losing sale, or on a losing day
-    remarks: tuple[str, ...] = ()  # codes of what the owner should know about its size
+    remarks: tuple[str, ...] = ()  # codes of what the owner should know
     rating: Rating | None = None
     evidence: Evidence = Field(default_factory=Evidence)

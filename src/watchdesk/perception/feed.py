@@ -19,6 +19,7 @@ from watchdesk.workspace.database import Db
 
 BATCH = 60
 FROZEN = timedelta(minutes=25)  # of trading with no new price; Hong Kong's free quotes run 15 minutes late
+_TO_TRADE = timedelta(minutes=5)
 SLOW = 6  # polls in regular hours for each one outside them
 _HEAD_START = 1.5  # seconds that a source has before the next is asked too
 
@@ -34,8 +35,8 @@ class Feed(Protocol):
 
     def next_news(self, symbols: Sequence[str], now: datetime) -> datetime | None: ...
 
-    def is_fresh(self, quote: Quote) -> bool:
-        """False when the price that `quotes` gave is only the last one known."""
+    def is_fresh(self, quote: Quote, *, to_trade: bool = False) -> bool:
+        """False when the price that `quotes` gave is only the last one known. An order needs a newer one."""
 
     async def close(self) -> None: ...
 
@@ -61,7 +62,7 @@ class StoredFeed:
     def next_news(self, symbols: Sequence[str], now: datetime) -> datetime | None:
         return self._next("news", "known_at", symbols, now)
 
-    def is_fresh(self, quote: Quote) -> bool:
+    def is_fresh(self, quote: Quote, *, to_trade: bool = False) -> bool:
         return True
 
     async def close(self) -> None:
@@ -75,7 +76,7 @@ class LiveFeed:
 
     def __init__(self, view: View, sources: Sources, poll: timedelta) -> None:
         self._view, self._sources, self._poll = view, sources, poll
-        self._filter, self._unanswered = TickFilter(), set[str]()
+        self._filter, self._unanswered, self._late = TickFilter(), set[str](), set[str]()
         self._overdue: dict[asyncio.Task[list[Quote]], str] = {}  # requests that outlasted their head start
 
     async def quotes(self, symbols: Sequence[str], *, extended: bool = False) -> dict[str, Quote]:
@@ -83,7 +84,8 @@ class LiveFeed:
             for batch in batches([symbol for symbol in symbols if market_of(symbol) == market], BATCH):
                 await self._poll_batch("extended" if extended else "quotes", market, wanted := list(batch))
                 if not extended:
-                    self._unanswered = self._unanswered.difference(batch).union(wanted)
+                    self._unanswered = self._unanswered.difference(batch).union(wanted) - self._late
+                    self._late.difference_update(batch)
         self._view.know(
             self._filter.believed[key] for symbol in symbols if (key := (symbol, extended)) in self._filter.believed
         )
@@ -92,21 +94,31 @@ class LiveFeed:
     async def _poll_batch(self, kind: str, market: Market, wanted: list[str]) -> None:
         """A symbol stays wanted while its price is missing or suspect, so the next source is its second witness."""
         connectors = [each for each in self._sources.serving(kind, market) if each.name not in self._overdue.values()]
-        running: set[asyncio.Task[list[Quote]]] = set()
+        running, answered = set[asyncio.Task[list[Quote]]](), False
         while wanted and (connectors or running):
             if connectors:
                 connector = connectors.pop(0)
                 running.add(asyncio.create_task(self._ask(connector, kind, market, tuple(wanted)), name=connector.name))
-            patience = min(_HEAD_START, self._poll.total_seconds() / 4) if connectors else None
+            # Only while there is no price at all is a slow source waited for.
+            patience = min(_HEAD_START, self._poll.total_seconds() / 4) if connectors or answered else None
             done, running = await asyncio.wait(running, timeout=patience, return_when=asyncio.FIRST_COMPLETED)
             for quote in (quote for task in done for quote in task.result()):
+                answered = True
                 if quote.symbol in wanted and self._filter.admit(quote):
                     wanted.remove(quote.symbol)
-            if done and not connectors and all(task.get_name() != connector.name for task in running):
-                break  # the last source has answered; those before it are hanging
+            if not (done or connectors or patience is None) and answered:
+                break
         for task in running:
             self._overdue[task] = task.get_name()
-            task.add_done_callback(self._overdue.pop)
+            task.add_done_callback(self._take_late)
+
+    def _take_late(self, task: asyncio.Task[list[Quote]]) -> None:
+        """A slow source may be the only one that has a symbol."""
+        del self._overdue[task]
+        for quote in () if task.cancelled() else task.result():
+            last = self._filter.believed.get((quote.symbol, quote.extended))
+            if (last is None or last.at < quote.at) and self._filter.admit(quote):
+                self._late.add(quote.symbol)
 
     async def _ask(self, connector: Connector, kind: str, market: Market, symbols: tuple[str, ...]) -> list[Quote]:
         quotes, covered = [], [symbol for symbol in symbols if connector.covers(kind, parse(symbol))]
@@ -129,9 +141,10 @@ class LiveFeed:
     def next_news(self, symbols: Sequence[str], now: datetime) -> None:
         return None
 
-    def is_fresh(self, quote: Quote) -> bool:
+    def is_fresh(self, quote: Quote, *, to_trade: bool = False) -> bool:
         silent = quote.symbol in self._unanswered and self._sources.serving("quotes", market_of(quote.symbol))
-        return not silent and not is_frozen(quote, self._view.now)
+        age = _TO_TRADE if to_trade and market_of(quote.symbol) != "HK" else FROZEN
+        return not silent and not is_frozen(quote, self._view.now, age)
 
     async def close(self) -> None:
         for task in list(self._overdue):
@@ -139,6 +152,6 @@ class LiveFeed:
         await self._sources.__aexit__()
 
 
-def is_frozen(quote: Quote, now: datetime) -> bool:
+def is_frozen(quote: Quote, now: datetime, age: timedelta = FROZEN) -> bool:
     """Whether trading has gone on for a long while since this price."""
-    return not quote.suspended and calendar(market_of(quote.symbol)).after_trading(quote.at, FROZEN) < now
+    return not quote.suspended and calendar(market_of(quote.symbol)).after_trading(quote.at, age) < now

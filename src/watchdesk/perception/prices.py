@@ -7,7 +7,7 @@ from watchdesk.market.calendar import calendar
 from watchdesk.market.clock import moment, stamp
 from watchdesk.market.instrument import market_of
 from watchdesk.market.quote import Action, Quote
-from watchdesk.perception.ticks import TickFilter, as_quote
+from watchdesk.perception.ticks import TickFilter, as_quote, is_suspect
 from watchdesk.workspace.database import Db, Row
 
 _TICKS_BACK = 6  # enough minute bars to tell a bad one from a real jump
@@ -30,8 +30,10 @@ class Prices:
         row = self._db.one(
             "SELECT * FROM quotes WHERE symbol = ? AND at <= ? ORDER BY at DESC LIMIT 1", symbol, stamp(self._now)
         )
-        quotes = (live if live and live.at <= self._now else None, as_quote(row, row["source"]) if row else None)
-        return max(filter(None, quotes), key=lambda quote: quote.at, default=None)
+        live, stored = live if live and live.at <= self._now else None, as_quote(row, row["source"]) if row else None
+        if live and stored and is_suspect(stored, live):  # the live one has had its second witness
+            return live
+        return max(filter(None, (live, stored)), key=lambda quote: quote.at, default=None)
 
     def _from_bars(self, symbol: str) -> Quote | None:
         bar = self._db.one(

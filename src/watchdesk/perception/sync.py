@@ -17,7 +17,7 @@ from watchdesk.perception.connectors.health import Trouble
 from watchdesk.perception.frames import TABLE_OF, Batch
 from watchdesk.perception.sources import FROM_EVERY_SOURCE, Answer, Sources, is_outage
 from watchdesk.perception.store import Store
-from watchdesk.perception.ticks import ST_MARK, as_quotes, final_at, is_suspect
+from watchdesk.perception.ticks import ST_MARK, as_quotes, final_at, stands_alone
 
 _MINUTE, _HOUR, _DAY = timedelta(minutes=1), timedelta(hours=1), timedelta(days=1)
 SETTLING = 10 * _MINUTE  # after the closing price, before a vendor's daily bar is taken as final
@@ -222,7 +222,7 @@ class Sync:
         """A quote also tells the name, the board lot, the valuation and whether the stock is ST that day."""
         rows = rows.assign(at=rows["at"].clip(upper=stamp(self.now)))
         quotes = {quote.symbol: quote for quote in as_quotes(rows, source, self.now)}
-        sound = [symbol for symbol, quote in quotes.items() if not is_suspect(quote, quote)]
+        sound = [symbol for symbol, quote in quotes.items() if stands_alone(quote)]
         priced = rows[rows["symbol"].isin(sound)]
         priced = priced.assign(
             day=priced["symbol"].map(lambda symbol: quotes[symbol].day.isoformat()), known_at=priced["at"]

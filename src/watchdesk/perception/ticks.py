@@ -17,6 +17,7 @@ ST_MARK = "ST|退"  # in the name of a stock under special treatment, or being d
 _CLOSING_AUCTION = {"HK": timedelta(minutes=8)}
 JUMP, THIN_JUMP = 0.10, 0.04  # between two ticks, in regular and in extended hours
 _OUTSIDE_RANGE = 0.02
+_WIDEST_BAND = 0.31  # of any A-share board, with rounding
 
 
 def final_at(market: Market, session: Session) -> datetime:
@@ -69,6 +70,11 @@ def is_suspect(quote: Quote, last: Quote | None) -> bool:
     same_stretch = last and (last.day, last.extended) == (quote.day, quote.extended)
     before = last.price if last and same_stretch else quote.prev_close
     return before is not None and abs(quote.price / before - 1) >= (THIN_JUMP if quote.extended else JUMP)
+
+
+def stands_alone(quote: Quote) -> bool:
+    """Whether a price can be stored with no second witness. A larger move arrives with its daily bar."""
+    return not is_suspect(quote, quote) and abs(quote.price / (quote.prev_close or quote.price) - 1) <= _WIDEST_BAND
 
 
 def agree(witness: Quote, suspect: Quote, last: Quote | None) -> bool:

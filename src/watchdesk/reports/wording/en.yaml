@@ -247,7 +247,7 @@ never_arrived: The broker never received it, so it was not placed.
 broker_said: "The broker says: {text:text}."
 broker_unreachable: "⚠️ The holdings of {account} cannot be read ({cause:text}). The last ones read are used in briefs."
 holdings_unread: "The holdings of {account} could not be read."
-account_gone: The account is no longer in the settings. Check at the broker.
+account_gone: The account was removed or changed in the settings. Check at the broker.
 ticket_unreported: "No fill was reported. If it did fill: watchdesk filled {id} PRICE"
 left_out: "Not supported, and left out of {account}: {rows:list}"
 below_floor: "The price of {price:price} is below the floor of {floor:price}."
@@ -571,3 +571,9 @@ measure_skew: "skew"
 measure_strike: "strike"
 measure_contracts_traded: "contracts traded"
 measure_open_interest: "open interest"
+stop_tied_up: "🛑 {symbol:label} ({account:word}) is at its stop, but {quantity:,} shares are in an open sell order that will not fill at this price. Cancel that order, and the stop is proposed."
+stop_halted: "🛑 {symbol:label} ({account:word}) is at its stop. Trading is halted, so no sale is proposed."
+holding_unpriced: "⚠️ No prices are arriving for {symbol:label}, which you hold, so a fall would not be noticed."
+reprice_failed: "{id} could not be repriced. {cause:text}"
+remark_real_money: This is a live account. The order uses real money.
+remark_practice_money: This is the broker's paper account. No real money is used.

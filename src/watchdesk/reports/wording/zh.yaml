@@ -311,7 +311,7 @@ never_arrived: 券商没有收到该委托，未下单。
 broker_said: "券商答复：{text:text}。"
 broker_unreachable: "⚠️ 无法读取 {account} 的持仓（{cause:text}）。简报沿用上次读到的持仓。"
 holdings_unread: "无法读取 {account} 的持仓。"
-account_gone: 设置中已没有该账户，请到券商处核对。
+account_gone: 该账户已在设置中删除或更改，请到券商处核对。
 ticket_unreported: "未收到成交回报。如已成交：watchdesk filled {id} 成交价"
 left_out: "{account} 中以下品种不受支持，未计入：{rows:list}"
 below_floor: "现价 {price:price} 已低于底价 {floor:price}。"
@@ -642,3 +642,9 @@ measure_skew: "偏斜"
 measure_strike: "行权价"
 measure_contracts_traded: "成交张数"
 measure_open_interest: "持仓量"
+stop_tied_up: "🛑 {symbol:label}（{account:word}）已到止损价，但有 {quantity:,} 股挂在按现价无法成交的卖单里。撤掉该卖单后会提出止损。"
+stop_halted: "🛑 {symbol:label}（{account:word}）已到止损价。交易已暂停，因此不提出卖出。"
+holding_unpriced: "⚠️ 收不到持仓 {symbol:label} 的行情，下跌将无法被发现。"
+reprice_failed: "{id} 无法重新定价。{cause:text}"
+remark_real_money: 这是实盘账户，订单使用真实资金。
+remark_practice_money: 这是券商的模拟账户，不使用真实资金。
