@@ -1,0 +1,166 @@
+import runpy
+from datetime import UTC, datetime
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from watchdesk.cognition.claims import claims
+from watchdesk.cognition.grounding import LONGEST_SENTENCE, Checker, cite_figures
+from watchdesk.market.fact import FactBook
+
+NOW = datetime(2024, 3, 4, 7, tzinfo=UTC)
+CAITONG, OTHER = "601108.SH", "ACME"
+NAMES = {CAITONG: {"财通证券", "Caitong", "601108"}, OTHER: {"Acme", "ACME"}}
+
+
+def add(book, symbol, measure, value, unit, period="2024-03-04", **more):
+    return book.add(symbol, measure, value, unit, period=period, known_at=NOW, source="test data", **more)
+
+
+def made_up():
+    book = FactBook()
+    add(book, CAITONG, "close", 100, "CNY/share")
+    add(book, CAITONG, "change", -0.031, "change")
+    add(book, OTHER, "close", 42.5, "USD/share")
+    add(book, OTHER, "revenue", 1.234e9, "USD", "2023-10-01/2023-12-31")
+    return book
+
+
+def ground(text, book=None):
+    def strangers(text):
+        return {"601088.SH"} if "中国神华" in text else set()
+
+    return Checker((book or made_up()).facts, NAMES, [CAITONG], strangers).ground(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "written"),
+    [
+        ("Caitong closed at {f1}.", "Caitong closed at ⟦f1⟧."),
+        ("Caitong closed at {f1: 100.00}.", "Caitong closed at ⟦f1⟧."),
+        ("Caitong fell {f2}.", "Caitong fell ⟦f2|3.10%⟧."),
+        ("财通证券下跌3.1%。", "财通证券下跌⟦f2|3.1%⟧。"),
+        ("Acme's Q4 revenue was $1.2B.", "Acme's Q4 revenue was ⟦f4|$1.2B⟧."),
+        ("1. Watch the S&P 500, MA20 and Q3.", "Watch the S&P 500, MA20 and Q3."),
+    ],
+)
+def test_a_supported_figure_becomes_a_citation(text, written):
+    assert ground(text).paragraphs == [written]
+
+
+@pytest.mark.parametrize(
+    ("text", "reason"),
+    [
+        ("Caitong closed at {f99}.", "no figure f99"),
+        ("Caitong closed at {f1: 120.00}.", "f1 is 100.00"),
+        ("Acme closed at {f1}.", "close of 601108.SH"),
+        ("Acme closed at {f1} and Caitong at {f3}.", "close of 601108.SH"),
+        ("Caitong rose {f2}.", "is -3.10%"),
+        ("Acme's net income was {f4}.", "revenue of ACME"),
+        ("Acme's Q2 revenue was {f4}.", "2023-12-31"),
+        ("中国神华基本面稳健。", "601088.SH"),
+        ("The close was 120.", "120 matches no figure"),
+        ("The close was 120, so the stop is 20% below.", "120 matches no figure"),
+        ("Set the stop at 90, 5% below the close.", "90 matches no figure"),
+        ("Set the stop at 105, 5% below the close.", "105 matches no figure"),
+    ],
+)
+def test_an_unsupported_sentence_is_dropped_with_its_reason(text, reason):
+    result = ground(text)
+    assert not result.paragraphs
+    assert reason in result.dropped[0][1]
+
+
+@pytest.mark.parametrize(
+    "text", ["Set the stop at 95, 5% below the close of 100.", "止损设在95元，较收盘价100元低5%。"]
+)
+def test_a_stop_derived_from_the_close_is_accepted(text):
+    assert not ground(text).dropped
+
+
+def test_only_the_bad_sentence_goes_and_the_subject_carries_over():
+    result = ground("Acme is quiet. It closed at 100. It closed at $42.50.")
+    assert result.paragraphs == ["Acme is quiet. It closed at ⟦f3|$42.50⟧."]
+
+
+def test_a_headline_figure_can_be_cited_but_not_typed():
+    book = made_up()
+    assert (
+        cite_figures(book, "Acme wins $7 billion order, up 15% in 2024", OTHER, "Wire", NOW)
+        == "Acme wins ⟦f5⟧ order, up ⟦f6⟧ in 2024"
+    )
+    assert (book.facts["f5"].value, book.facts["f5"].typed, book.facts["f5"].source) == (7e9, "$7 billion", "Wire")
+    assert not ground("Acme reportedly won a {f5} order.", book).dropped
+    assert ground("Acme won a $7 billion order.", book).dropped
+    assert ground("Caitong won a {f5} order.", book).dropped
+
+
+def test_a_calculated_figure_keeps_its_sign_and_instrument():
+    book = made_up()
+    book.derive("calculated as f1 / 125 - 1", -0.2, "change", book.facts["f1"])
+    assert not ground("Caitong is down 20% from its peak.", book).dropped
+    assert ground("Caitong is up 20% from its peak.", book).dropped
+    assert ground("Acme is down 20% from its peak.", book).dropped
+
+
+def test_a_private_figure_is_neither_cited_nor_confirmed():
+    book = made_up()
+    cash = add(book, None, "cash", 54_321, "CNY", private=True)
+    add(book, CAITONG, "weight", 0.12, "fraction", private=True)
+    assert ground(f"Cash is {{{cash.id}}}.", book).dropped[0][1] == f"there is no figure {cash.id}"
+    assert ground("Cash is CNY 54,321.", book).dropped
+    assert not ground("Caitong is 12% of the account.", book).dropped
+
+
+def test_a_forged_citation_does_not_survive():
+    assert "⟦f1|120⟧" not in "".join(ground("Caitong closed at ⟦f1|120⟧.").paragraphs)
+
+
+def test_a_long_paragraph_is_kept_whole_and_an_endless_sentence_is_refused():
+    assert ground("Caitong fell 3.1%. " * 400).paragraphs[0].count("⟦f2") == 400
+    assert "too many" in ground("1, " * 30).dropped[0][1]
+    assert "too long" in ground("1 " * LONGEST_SENTENCE).dropped[0][1]
+
+
+@pytest.mark.parametrize(
+    ("text", "value"),
+    [
+        ("1,234.5万元", 12_345_000),
+        ("百分之十二点五", 0.125),
+        ("九成", 0.9),
+        ("-$3.2bn", -3.2e9),
+        ("twenty-five percent", 0.25),
+        ("35 bps", 0.0035),
+        ("目前35倍", 35),
+    ],
+)
+def test_spellings_of_a_number(text, value):
+    assert [claim.value for claim in claims(text)] == [pytest.approx(value)]
+
+
+PIECES = "0 1 95 100 3.1 2024 13 , . - % $ 万 亿 元 点 十 百分之 年 月 日 "
+PIECES += "Q4 FY May ſix İ ٣ percent {f1} {f2: } [f4] Acme 财通证券 stop fell 、 and 。 \0"
+
+
+@given(
+    st.lists(st.sampled_from([*PIECES.split(" "), " ", "\n", "9" * 400]) | st.text(max_size=3), max_size=40).map(
+        "".join
+    )
+)
+def test_no_text_makes_the_parser_raise(text):
+    book = made_up()
+    assert all(0 <= claim.start < claim.end <= len(text) for claim in claims(text))
+    cite_figures(book, text, OTHER, "Wire", NOW)
+    assert all(reason for _, reason in ground(text, book).dropped)
+
+
+def test_labelled_sentences_about_real_facts(shared, tmp_path):
+    benchmark = runpy.run_path(str(Path(__file__).parents[1] / "benchmarks" / "grounding.py"))
+    context, _ = benchmark["real_context"](shared / "data", tmp_path)
+    sentences = benchmark["labelled"]("first")
+    wrong = [label == "true" for label, *_ in benchmark["misjudged"](context.checker(), sentences)]
+    true = sum(label == "true" for label, _ in sentences)
+    assert wrong.count(False) <= 0.01 * (len(sentences) - true)
+    assert wrong.count(True) <= 0.02 * true
