@@ -53,6 +53,9 @@ class Assignment:
     gaps: tuple[Reason, ...] = ()
     connectors: dict[str, ConnectorSettings] = field(default_factory=dict)
     keys: dict[str, str] = field(default_factory=dict, repr=False)
+    online: bool = False
+    skill_keys: dict[str, str] = field(default_factory=dict, repr=False)  # for the hosts that its skill may call
+    obstacles: dict[str, str] = field(default_factory=dict)  # of skills; a worker cannot see an unset key
 
     @property
     def followed(self) -> list[str]:

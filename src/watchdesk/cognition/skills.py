@@ -13,12 +13,12 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args
 
-from pydantic import BaseModel, BeforeValidator
+from pydantic import BaseModel, BeforeValidator, Field
 
 from watchdesk.cognition.roles import RoleName
 from watchdesk.market.errors import BadInput
 from watchdesk.reports.layout import SHARED
-from watchdesk.workspace.fields import AsList, Lower, Words
+from watchdesk.workspace.fields import AsList, Lower, Symbol, Words
 from watchdesk.workspace.files import fingerprint
 from watchdesk.workspace.paths import DEFAULTS, Workspace
 from watchdesk.workspace.text import decode
@@ -72,6 +72,10 @@ class Header(BaseModel):
     basket: str | None = None
 
 
+class Basket(BaseModel):
+    symbols: Annotated[list[Symbol], Field(min_length=1, max_length=500), AsList]
+
+
 class Needs(BaseModel):
     os: Words = ()
     bins: Words = ()
@@ -109,6 +113,12 @@ class Skill:
     def bundled(self) -> bool:
         original = DEFAULTS / "skills" / self.place / "SKILL.md"
         return self.place in BUNDLED and original.is_file() and original.read_bytes() == self.path.read_bytes()
+
+    @property
+    def symbols(self) -> list[str]:
+        """Its basket, if it has one."""
+        name = self.header.basket
+        return list(dict.fromkeys(Document(read_text(self.file(name)), name).validate(Basket).symbols)) if name else []
 
     def file(self, name: str) -> Path:
         """Never a dotfile, nor anything that a link leads to outside the folder."""
@@ -169,6 +179,8 @@ def _needs(front: Document, given: dict[str, Any]) -> Needs:
 def _read(path: Path, version: object = None) -> Skill:
     blank = Skill(path.parent.name, path, Header())
     text = read_text(blank.file(path.name)).replace("{baseDir}", ".")
+    if not text.strip():
+        raise BadInput(f"{path} is empty.")
     if (match := _FRONT_MATTER.match(text)) is None:
         if re.match(r"\s*---[ \t]*\n[\w-]+:", text):
             raise BadInput(f"{path}, line 1: the front matter has no closing line of ---.")
@@ -186,6 +198,7 @@ def _read(path: Path, version: object = None) -> Skill:
     header = front.validate(Header, data=given)
     if unknown := [name for name in header.data if name not in DATASETS]:
         raise front.error(["data"], f"'{unknown[0]}' is not one of {', '.join(DATASETS)}.")
+    header.data += ("script",) if header.script else ()
     name = re.sub(r'[\\/:*?"<>|\x00-\x1f]', "-", header.name)[:64] or blank.name
     return Skill(name, path, header, text[match.end() :].strip(), needs=_needs(front, given), front=front)
 

@@ -11,6 +11,7 @@ from watchdesk.cognition.roles import BRIEFS, ROLES
 from watchdesk.desk.hub import Hub
 from watchdesk.desk.runs import OWNER, SCHEDULE
 from watchdesk.desk.schedule import Job
+from watchdesk.desk.skills import keys_for
 from watchdesk.market.calendar import calendar
 from watchdesk.market.clock import moment, stamp
 from watchdesk.market.errors import Reason
@@ -42,6 +43,7 @@ def assign(
     key_names = [
         model.key_name for tier in hub.config.settings.models.tiers for model in (tier, *tier.fallbacks) if not collects
     ]
+    key_names += [endpoint.key_name] if informed and (endpoint := hub.config.settings.memory.endpoint) else []
     key_names += [key for connector in (hub.sources.connectors if fetches else ()) for key in connector.key_names]
     return Assignment(
         run=run,
@@ -66,6 +68,11 @@ def assign(
         gaps=tuple(gaps),
         connectors=hub.config.connectors if fetches else {},
         keys={key: hub.secrets[key] for key in key_names if key in hub.secrets},
+        online=fetches,
+        skill_keys=keys_for(hub.workspace, hub.config.settings, None if job.role == "chat" else job.skill or "")
+        if fetches
+        else {},
+        obstacles=hub.config.unusable,
     )
 
 

@@ -6,13 +6,18 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from watchdesk.cognition.skills import find_skills, walk
+from jinja2 import TemplateSyntaxError
+
+from watchdesk.cognition import permissions
+from watchdesk.cognition.skills import Skill, walk
 from watchdesk.desk.schedule import Job, read_jobs
+from watchdesk.desk.skills import checked_skills
 from watchdesk.market.errors import BadInput
 from watchdesk.perception.connectors.base import ConnectorSettings
 from watchdesk.perception.connectors.registry import read_connectors
 from watchdesk.perception.names import Names
 from watchdesk.perception.view import View
+from watchdesk.reports.layout import compile_template
 from watchdesk.trading.limits import Limits
 from watchdesk.workspace import yamlfile
 from watchdesk.workspace.files import fingerprint
@@ -28,6 +33,7 @@ class Config:
     limits: Limits
     connectors: dict[str, ConnectorSettings]
     skills: dict[str, str | None]  # the obstacle of each
+    unusable: dict[str, str]  # those with an obstacle besides their schedule
 
 
 def read_document(workspace: Workspace, name: str, *, last_good: bool = False) -> yamlfile.Document:
@@ -46,7 +52,8 @@ def load_config(workspace: Workspace, view: View, *, last_good: bool = False) ->
             watchlist.append(names.resolve(text))
         except BadInput as error:
             raise document.error(["watchlist", index], str(error)) from None
-    skills = find_skills(workspace)
+    skills = checked_skills(workspace)
+    read(permissions.FILE).validate(permissions.Permissions)
     jobs, obstacles = read_jobs(read("schedules.yaml"), skills)
     return Config(
         settings,
@@ -55,7 +62,33 @@ def load_config(workspace: Workspace, view: View, *, last_good: bool = False) ->
         read("risk.yaml").validate(Limits),
         read_connectors(read("connectors.yaml")),
         {name: obstacles.get(name) for name in skills},
+        {name: skill.obstacle for name, skill in skills.items() if skill.obstacle},
     )
+
+
+def _flaw(skill: Skill) -> str | None:
+    try:
+        compile_template(skill.template), skill.symbols
+    except TemplateSyntaxError as error:
+        return f"templates/report.md, line {error.lineno}: {error.message}"
+    except (BadInput, OSError) as error:
+        return str(error)
+    return None
+
+
+def list_skills(workspace: Workspace, *, thorough: bool = False) -> list[dict[str, str]]:
+    """`thorough` also reads each one's template and basket."""
+    skills = checked_skills(workspace)
+    _, obstacles = read_jobs(read_document(workspace, "schedules.yaml"), skills)
+    return [
+        {
+            "name": name,
+            "description": skill.header.description,
+            "status": obstacles.get(name) or (_flaw(skill) if thorough else None) or "ready",
+            "path": str(skill.path),
+        }
+        for name, skill in skills.items()
+    ]
 
 
 def _last_good(workspace: Workspace) -> Path:
@@ -89,5 +122,5 @@ def _skills_version(root: Path) -> object:
 
 def config_version(workspace: Workspace) -> object:
     """Differs after any edit of the settings or of a SKILL.md, and when a skill gains or loses a file."""
-    files = [fingerprint(workspace.file(name)) for name in (*SETTINGS_FILES, "permissions.yaml", ".env")]
+    files = [fingerprint(workspace.file(name)) for name in (*SETTINGS_FILES, permissions.FILE, ".env")]
     return files, _skills_version(workspace.file("skills"))

@@ -1,5 +1,6 @@
 """What the parts of a running desk share: databases, settings, prices and the outbox."""
 
+import json
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -18,6 +19,7 @@ from watchdesk.action.states import Entry, Proposals
 from watchdesk.action.stops import Stops
 from watchdesk.cognition.assignment import markets_of
 from watchdesk.desk.config import config_version, keep_as_last_good, load_config
+from watchdesk.desk.schedule import all_due
 from watchdesk.market.clock import Clock
 from watchdesk.market.errors import BadInput
 from watchdesk.market.instrument import Market
@@ -135,3 +137,25 @@ class Hub:
             keep_as_last_good(self.workspace)
         if self.db.note("settings_trouble", None):
             self.outbox.tell_once("settings", "settings_restored")
+        if self.live:
+            self._announce_skills()
+
+    def _announce_skills(self) -> None:
+        """Each new skill once, and again only if its obstacle changes. Those of the first start are not news."""
+        config, stored = self.config, self.db.recall("skills")
+        known = json.loads(stored) if stored else config.skills
+        with self.db.writing():
+            for name, obstacle in config.skills.items():
+                if name not in known or known[name] != obstacle:
+                    code = "skill_changed" if name in known else "skill_new"
+                    self.outbox.tell_once(f"skill:{name}", code, skill=name, outlook=obstacle or self._outlook(name))
+            self.db.note("skills", json.dumps(known | config.skills))
+
+    def _outlook(self, skill: str) -> str:
+        jobs = {name: job for name, job in self.config.jobs.items() if job.skill == skill and job.enabled}
+        if due := next(all_due(jobs, self.markets, self.config.settings.zone, self.clock.now()), None):
+            return self.voice.say("skill_next", time=due.time)
+        when = next((job.when for job in jobs.values() if job.when), None)
+        return self.voice.say(
+            "skill_when" if when else "skill_idle" if jobs else "skill_by_hand", when=when, skill=skill
+        )

@@ -33,7 +33,7 @@ log = logging.getLogger(__name__)
 
 
 def perform(assignment: Assignment) -> Result:
-    conceal(assignment.keys.values())
+    conceal((assignment.keys | assignment.skill_keys).values())
     try:
         return _perform(assignment)
     except DeskError as error:
@@ -51,6 +51,8 @@ def _perform(assignment: Assignment) -> Result:
     skill = chat_skill() if assignment.role == "chat" else find_skills(workspace).get(assignment.skill or "")
     if skill is None or skill.obstacle:
         raise DeskError(skill.obstacle if skill else f"There is no skill named {assignment.skill}.")
+    if skill.place and (obstacle := assignment.obstacles.get(skill.name)):
+        raise DeskError(obstacle)
     context = open_context(assignment, clock)
     if kinds := kinds_for(skill.header.data):
         context.refresh(kinds, [])

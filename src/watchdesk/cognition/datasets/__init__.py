@@ -3,8 +3,19 @@
 from collections.abc import Callable
 from typing import Any
 
+from watchdesk.cognition import scripts
 from watchdesk.cognition.context import Context
-from watchdesk.cognition.datasets import attribution, events, moves, portfolio, screening
+from watchdesk.cognition.datasets import (
+    attribution,
+    events,
+    findings,
+    mood,
+    moves,
+    portfolio,
+    results,
+    screening,
+    worth,
+)
 from watchdesk.cognition.roles import ROLES
 from watchdesk.market.errors import DeskError
 
@@ -18,7 +29,13 @@ LOADERS: dict[str, Callable[[Context], Any]] = {
     "calendar": events.upcoming,
     "attribution": attribution.attribution,
     "screen": screening.screened,
+    "results": results.results,
+    "worth": worth.worth,
+    "fear": mood.fear,
+    "chains": mood.chains,
+    "findings": findings.findings,
     "mentioned": events.mentioned,
+    "script": scripts.declared,
     "report": events.latest_report,
 }
 # What is fetched, if the store's copy is not fresh, before a dataset is read.
@@ -28,6 +45,10 @@ _NEEDS = {
     "earnings": ("fundamentals", "releases"),
     "calendar": ("earnings", "actions"),
     "screen": ("market",),
+    "results": ("quotes", "bars", "fundamentals", "releases", "earnings"),
+    "worth": ("quotes", "bars", "actions", "fundamentals", "valuation", "fx", "peers"),
+    "fear": ("bars", "vix", "margin", "connect"),
+    "chains": ("options", "bars"),
     "mentioned": ("quotes", "bars", "news", "filings"),
     "attribution": ("quotes", "peers", "filings", "news"),
 }

@@ -1,4 +1,4 @@
-"""Commands on the store and on skills."""
+"""Commands on the store."""
 
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -8,9 +8,8 @@ import typer
 from watchdesk.interfaces.cli.app import app, group, output, site
 from watchdesk.interfaces.terminal import print_table, progress_bars
 
-data, skills = group("Fill the store, and look into it."), group("Manage skills.")
+data = group("Fill the store, and look into it.")
 app.add_typer(data, name="data")
-app.add_typer(skills, name="skills")
 
 
 @data.command("import")
@@ -101,20 +100,3 @@ def bars(
     from watchdesk.desk import data
 
     output(data.bars(site(), symbol, adjusted=adjusted), print_table)
-
-
-@skills.command("list")
-def list_skills() -> None:
-    """List every skill, and any obstacle to running it."""
-    from watchdesk.cognition.skills import find_skills
-
-    rows = [
-        {
-            "name": skill.name,
-            "description": skill.header.description,
-            "status": skill.obstacle or "ready",
-            "path": str(skill.path),
-        }
-        for skill in find_skills(site().workspace).values()
-    ]
-    output(rows, lambda rows: print_table(rows, ("name", "status", "description")))
