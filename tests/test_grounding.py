@@ -159,7 +159,7 @@ def test_no_text_makes_the_parser_raise(text):
 def test_labelled_sentences_about_real_facts(shared, tmp_path):
     benchmark = runpy.run_path(str(Path(__file__).parents[1] / "benchmarks" / "grounding.py"))
     context, _ = benchmark["real_context"](shared / "data", tmp_path)
-    sentences = benchmark["labelled"]("first")
+    sentences = benchmark["labelled"]("first") + benchmark["labelled"]("second")
     wrong = [label == "true" for label, *_ in benchmark["misjudged"](context.checker(), sentences)]
     true = sum(label == "true" for label, _ in sentences)
     assert wrong.count(False) <= 0.01 * (len(sentences) - true)

@@ -126,9 +126,9 @@ signs:
     |advanc\w+|add(ed|ing)|higher|soar\w*|improv\w+|rebound\w*|bounc\w+|expand\w+|leap\w*|firmed)\b|上涨|涨|增长
     |增加|上升|提升|提高|增|攀升|走高|反弹|飙升|上扬|回升|上行
   down: >-
-    \b(fell|fall\w*|down|off|drop\w*|declin\w+|los(t|es?|ing)|loss(es)?|slid\w*|slip\w*|s[aui]nk|shed\w*
+    \b(fell|fall\w*|down|off|drop\w*|declin\w+|los(t|es?|ing)|loss(es)?|slid\w*|slip\w*|s[aui]nk\w*|shed\w*
     |plung\w+|plummet\w*|tumbl\w+|slump\w*|decreas\w+|shr[aiu]nk\w*|lower(?!\s(bollinger|band))|contract\w+
-    |retreat\w*|dip\w*|eas(ed|ing)|sell-?off|sold\soff|pull(ed\s)?back|gave\sup|crash\w*)\b|下跌|跌(?!破)|下降
+    |retreat\w*|dip\w*|eas(ed|ing)|sell-?off|sold\soff|pull(ed\s)?back|g[ai]v\w+\s(up|back)|crash\w*)\b|下跌|跌(?!破)|下降
     |下滑|减少|降低|回落|降|减|萎缩|走低|[重下]挫|负增长|回调|回撤|下行|缩水
   positive: \binflows?\b|\babove\b|流入|上方
   negative: \b(negative|minus|outflows?|(net|operating)\sloss)\b|亏损?|流出|负(?!债)
@@ -206,6 +206,7 @@ grammar:
   arrival: >-
     (\b(to|at)|[至到报]|收于)\s?((about|around|roughly|approximately|some|nearly|almost|just|over|under
     |more\sthan|less\sthan|another|a\sfurther|约|近|超过?|逾|将近)\s?)?$
+  total_move: (\b(decline|loss|drop|slide|gain|rally)(e?s)?\sto\s|[涨跌降]幅.{0,4}[至到])$
   comparison: >-
     (\b(than|against|versus|with|unlike|lagg\w+|beat\w*|trail\w+|(out|under)perform\w+|outpac\w+)\s(the\s)?
     |跑[赢输]|[高低强弱好]于|相比|不及)\s?$

@@ -131,7 +131,7 @@ class Reading:
         return self._paired(spots, span) or self._attached(spots, span, link) or self._before(spots, span, link)
 
     def _read(self, span: Span, previous: Said | None) -> Said:
-        claim, (low, _) = self.claims.get(span), self._own(span)
+        claim = self.claims.get(span)
         percent = claim is None or claim.kind == "percent"
         measures = self._measures(span, previous)
         # A date carries over from figure to figure, but not between the statements and the price.
@@ -144,16 +144,10 @@ class Reading:
             else self._stated(self._words["earlier"], span, "basis_link")
         )
         direction, is_difference = self._direction(span, kin if percent and not (claim and claim.signed) else None)
-        qualifiers = self._words["qualifiers"]
         return Said(
             instruments=self._instruments(span),
             measures=measures,
-            qualifiers=_meanings(
-                [
-                    *_within(self._before(qualifiers, span, "measure_link"), low, span[0]),
-                    *self._attached(qualifiers, span, "qualifier_link"),
-                ]
-            ),
+            qualifiers=self._qualifiers(span),
             direction=direction,
             is_difference=is_difference,
             is_origin=is_origin,
@@ -195,6 +189,13 @@ class Reading:
         is_new_subject = _within(self.mentions, low, span[0]) and _within(self._words["signs"], low, high)
         return carried if is_of_statements(carried) and not is_new_subject else carried | {"price"}
 
+    def _qualifiers(self, span: Span) -> frozenset[str]:
+        """They come from an earlier clause only along with the measure."""
+        spots, low = self._words["qualifiers"], self._own(span)[0]
+        since = low if _within(self._words["measures"], low, span[0]) else 0
+        before = _within(self._before(spots, span, "measure_link"), since, span[0])
+        return _meanings([*before, *self._attached(spots, span, "qualifier_link")])
+
     def _direction(self, span: Span, kin: Said | None) -> tuple[int, bool]:
         """In "fell to 95" a sign word says nothing of the figure. In "A fell 1% and B 2%" it carries over."""
         signs = self._words["signs"]
@@ -202,7 +203,8 @@ class Reading:
             return words()["directions"][after[0][2]], False
         if before := _within(self._before(signs, span, "sign_link"), self._own(span)[0], span[0]):
             _, end, name = before[-1]
-            if self._follows("arrival", span[0]) or self._follows("origin", span[0]):
+            is_level = self._follows("arrival", span[0]) and not self._follows("total_move", span[0])
+            if is_level or self._follows("origin", span[0]):
                 return 0, False
             return words()["directions"][name], name in ("up", "down") and self._is("difference_link", end, span[0])
         return kin.direction if kin and kin.percent else 0, False
