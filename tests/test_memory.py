@@ -81,8 +81,9 @@ def test_the_bundled_wiki_leads_from_a_name_to_its_industry(bench):
     notes = ["SK Hynix cut output.", "存储芯片涨价。", "HBM is sold out.", "白酒动销疲软。", "Oil fell."]
     for day, note in enumerate(notes, 1):
         bench.write(f"memory/2024-03-0{day}.md", note)
+    bench.write("memory/2024-03-09.md", "".join(f"## {n}\n另一起事件\n" for n in range(30)))
     hits = found(bench, "海力士事件")
-    assert (hits[0], set(hits)) == (notes[0], set(notes[:3]))
+    assert (hits[0], set(hits[:3])) == (notes[0], set(notes[:3]))
     assert "DRAM" in " ".join(found(bench, "海力士", corpus="wiki"))
     bench.write("memory/wiki/aliases.md", "- 黑金 = oil")
     assert found(bench, "黑金") == ["Oil fell."]

@@ -32,7 +32,7 @@ Decision = Literal["accept", "reject", "both"]
 MOST_CHARACTERS = 12_000  # of each kind of memory, in one prompt
 LONGEST_ENTRY = 600
 _COMMENT = re.compile(r" *<!--(.*?)-->", re.DOTALL)
-_LINE = re.compile(r"(?:<!--(?s:.*?)-->|.)+")  # a comment may run over several lines
+_LINE = re.compile(r"(?:<!--(?s:.*?)-->|[^\r\n])+")  # a comment may run over several lines
 _STAMP = re.compile(r"known_at (\d{4}-[01]\d-[0-3]\dT[0-2]\d:[0-5]\d:[0-5]\d[+-]\d\d:\d\d)")
 _LABEL = re.compile(r"(?:[-*] +)?(?:(Thesis|Lesson|Preference) \[[^\]]*\]: )?")
 

@@ -47,11 +47,13 @@ def _ask(settings: MemorySettings, key: str | None, texts: list[str]) -> list[li
 
 @cache
 def _load(folder: Path, graph: Path) -> Callable[[str], list[float]]:
-    from onnxruntime import InferenceSession
+    from onnxruntime import InferenceSession, SessionOptions
     from tokenizers import Tokenizer, Truncation
 
     tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json")).compile()
-    session = InferenceSession(graph, providers=["CPUExecutionProvider"])
+    options = SessionOptions()
+    options.intra_op_num_threads = 1  # more would spin, and slow the price watch on a small machine
+    session = InferenceSession(graph, options, providers=["CPUExecutionProvider"])
 
     def embed(text: str) -> list[float]:
         ids = np.array([tokenizer.encode(text, padding=None, truncation=Truncation(_MOST_TOKENS)).ids], np.int64)

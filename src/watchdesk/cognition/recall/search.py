@@ -26,7 +26,7 @@ Corpus = Literal["memory", "wiki", "all"]
 LONGEST_QUERY = 500
 _POOL, _AT_A_LOOKUP, _AT_ONCE = 100, 16, 64
 _SIMILAR = 0.35  # unrelated texts score below this
-_CLEAR, _MARGIN = 0.4, 0.1
+_CLEAR, _MARGIN = 0.5, 0.1
 _READABLE = "since <= ?1 AND until > ?1 AND private <= ?2 AND ?3 IN (corpus, 'all')"
 _TERM_LINE = re.compile(r"^[-*] +(?=.*(?:=|->|→))(.+?)(?:(?:->|→)(.*))?$", re.MULTILINE)
 
@@ -44,7 +44,7 @@ class Recall:
 
     @classmethod
     def of(cls, assignment: Assignment, view: View) -> Self:
-        return cls(assignment.workspace, assignment.settings, view, assignment.keys, bool(assignment.connectors))
+        return cls(assignment.workspace, assignment.settings, view, assignment.keys, assignment.online)
 
     def __enter__(self) -> Self:
         return self
@@ -62,11 +62,13 @@ class Recall:
         self.index.refresh()
         scope, (aliases, related) = (self.view.now.timestamp(), private, corpus), self._expand(query)
         terms = keywords(query) or words(query)
+        named, near = (self._matching(terms, scope, required) for required in (aliases, related))
+        # Once a query names something, a passage about it beats one that only shares a word such as 事件.
         rankings = [
-            (self._matching(any_of([*terms, *aliases]), scope), 1.0),
-            (self._matching(any_of(aliases), scope), 1.0),
-            (self._matching(any_of(related), scope), 0.7),
-            (self._similar(query, scope), 0.9),
+            (named, 1.0),
+            ([name for name in near if name not in named], 0.9),
+            (self._matching([], scope, terms), 0.3 if aliases else 1.0),
+            (self._similar(query, scope), 0.5 if aliases else 0.9),
         ]
         scores: dict[str, float] = {}
         for ranking, weight in rankings:
@@ -92,12 +94,15 @@ class Recall:
         related += [name for names, _ in named_in(related) for name in names]
         return aliases + [name for names, _ in direct for name in names], related
 
-    def _matching(self, match: str, scope: tuple[object, ...]) -> list[str]:
+    def _matching(self, optional: list[str], scope: tuple[object, ...], required: list[str]) -> list[str]:
+        """Passages with one of the required phrases, best first."""
+        needed = any_of(required)
+        match = f"({needed}) AND ({any_of([*required, *optional])})" if optional else needed
         sql = (
             f"SELECT digest FROM terms CROSS JOIN passages ON id = terms.rowid WHERE terms MATCH ?4 AND {_READABLE} "
             f"ORDER BY bm25(terms), since DESC LIMIT {_POOL}"
         )
-        return [name for (name,) in self.index.db.all(sql, *scope, match)] if match else []
+        return [name for (name,) in self.index.db.all(sql, *scope, match)] if needed else []
 
     def _similar(self, query: str, scope: tuple[object, ...]) -> list[str]:
         db, vectors = self.index.db, self.vectors
@@ -170,7 +175,7 @@ def keep_up(assignment: Assignment, view: View, deadline: float) -> None:
     """The collector's share: the model's download, then the backlog. A replay or a set clock does neither."""
     if assignment.instant is None:
         with Recall.of(assignment, view).vectors.optional():
-            if assignment.connectors:
+            if assignment.online:
                 download(assignment.workspace, assignment.settings.memory, deadline)
         with Recall.of(assignment, view) as recall:
             recall.catch_up(deadline)
