@@ -63,7 +63,7 @@ def run_backtest(context: Context, experiment: Experiment, progress: Progress = 
         study = f"{market} {strategy.name}"
         with context.runs.writing():
             for parameters, sharpe in trials:
-                setting = f"{_setting(parameters)} {setup.top} {setup.rebalance} {setup.fill}"
+                setting = f"{_setting(parameters)} {setup.top} {setup.rebalance} {setup.fill} {strategy.version}"
                 context.runs.run("INSERT OR REPLACE INTO trials VALUES (?, ?, ?)", study, setting, sharpe)
         return [sharpe for (sharpe,) in context.runs.all("SELECT sharpe FROM trials WHERE study = ?", study)]
 

@@ -1,6 +1,7 @@
 """One market's daily bars as memory-mapped day-by-symbol arrays. SQLite is the truth; these files are disposable."""
 
 import json
+import mmap
 import shutil
 from bisect import bisect_left, bisect_right
 from dataclasses import dataclass
@@ -20,10 +21,14 @@ from watchdesk.workspace.files import write_atomically
 _STORED = ("open", "high", "low", "close", "prev_close", "volume", "amount", "turnover", "pe", "pb")
 # `mark` is the latest close, ex-rights. `adjusted` is that times `scale`, the product of the factors so far, so that no
 # later ex-rights day changes it. `traded` means a bar that is not a suspension; `idle` counts sessions with no bar.
-FIELDS = dict.fromkeys((*_STORED, "mark", "scale", "adjusted"), "f8") | {"traded": "?", "st": "?", "idle": "i2"}
+FIELDS = (
+    dict.fromkeys((*_STORED, "mark", "scale", "adjusted"), "f8")
+    | dict.fromkeys(("traded", "st", "ex_rights"), "?")
+    | {"idle": "i2"}
+)
 LONGEST_HOLE = 20  # sessions with no bar, after which no return is measured across them
 NEVER = 30_000
-_SYMBOLS_AT_ONCE = 256
+_CELLS_AT_ONCE = 150_000
 
 
 @dataclass(frozen=True)
@@ -47,6 +52,15 @@ class Panel:
         """Unlike `until`, it keeps nothing of the other sessions."""
         days, arrays = self.days[start:stop], {name: array[start:stop] for name, array in self._arrays.items()}
         return Panel(self.market, days, self.symbols, self.as_traded, arrays, len(days))
+
+    def release(self) -> None:
+        """Hand back the pages read so far, so that a walk through ten years does not keep them all resident."""
+        for array in self._arrays.values():
+            owner: object = array
+            while isinstance(owner, np.ndarray):
+                owner = owner.base
+            if isinstance(owner, mmap.mmap) and hasattr(mmap, "MADV_DONTNEED"):
+                owner.madvise(mmap.MADV_DONTNEED)
 
     @property
     def day(self) -> str:
@@ -112,31 +126,53 @@ def _first_changed(db: Db, seen: int) -> str:
 
 
 def _update(db: Db, market: Market, home: Path, version: list[Any]) -> None:
-    """Only the days from the earliest change on are read again, unless the symbols or the first day changed."""
+    """Only new symbols, and the days from the earliest change on, are read again."""
     extents, sessions, old = _extents(db, market), calendar(market).days, _read_index(home)
     symbols = [row[0] for row in extents]
     first, last = min((row[1] for row in extents), default="9"), max((row[2] for row in extents), default="0")
-    days, start = sessions[bisect_left(sessions, first) : bisect_right(sessions, last)], 0
+    days, kept = sessions[bisect_left(sessions, first) : bisect_right(sessions, last)], np.zeros(len(symbols), bool)
     # The token tells this store from another, and from itself put back from a backup.
     seen = old and db.value("SELECT id FROM changes WHERE id = ? AND token = ?", *old["version"])
-    if seen and (old["symbols"], old["days"]) == (symbols, days[: len(old["days"])]):
-        start = min(bisect_left(days, _first_changed(db, seen)), len(old["days"]))
+    if seen and old["days"] == days[: len(old["days"])] and set(old["symbols"]) <= set(symbols):
+        kept, start = np.isin(symbols, old["symbols"]), bisect_left(old["days"], _first_changed(db, seen))
+        if not kept.all():
+            _widen(home, len(old["days"]), kept)
     else:
         shutil.rmtree(home, ignore_errors=True)
+        start = 0
     home.mkdir(exist_ok=True)
     for name, kind in FIELDS.items():
         with (home / name).open("ab") as file:
             file.truncate(len(days) * len(symbols) * np.dtype(kind).itemsize)
     arrays = _map(home, len(days), len(symbols), "r+")
-    for left in range(0, len(symbols), _SYMBOLS_AT_ONCE) if start < len(days) else ():
-        block = slice(left, left + _SYMBOLS_AT_ONCE)
-        before = {name: array[start - 1, block] for name, array in arrays.items()} if start else None
-        for name, values in _read_block(db, symbols[block], days[start:], before).items():
-            arrays[name][start:, block] = values
+    for columns, row in ((kept, start), (~kept, 0)):
+        _fill(db, arrays, symbols, days, np.flatnonzero(columns), row)
     as_traded = [row[3] in ("traded", "unstated") for row in extents]
-    write_atomically(
-        home / "index.json", json.dumps({"version": version, "days": days, "symbols": symbols, "as_traded": as_traded})
-    )
+    index = {"version": version, "days": days, "symbols": symbols, "as_traded": as_traded}
+    write_atomically(home / "index.json", json.dumps(index))
+
+
+def _widen(home: Path, days: int, kept: NDArray[np.bool_]) -> None:
+    """Makes room for new symbols, in new files, since other processes may be reading the old ones."""
+    (home / "index.json").unlink()
+    width = int(kept.sum())
+    for name, kind in FIELDS.items():
+        wider = np.zeros((days, len(kept)), kind)
+        wider[:, kept] = np.fromfile(home / name, kind, days * width).reshape(days, width)
+        (home / name).unlink()
+        wider.tofile(home / name)
+
+
+def _fill(
+    db: Db, arrays: dict[str, NDArray[Any]], symbols: list[str], days: list[str], columns: NDArray[Any], start: int
+) -> None:
+    if start >= len(days):
+        return
+    width = max(_CELLS_AT_ONCE // (len(days) - start), 1)
+    for block in (columns[left : left + width] for left in range(0, len(columns), width)):
+        before = {name: array[start - 1, block] for name, array in arrays.items()} if start else None
+        for name, values in _read_block(db, [symbols[column] for column in block], days[start:], before).items():
+            arrays[name][start:, block] = values
 
 
 def _grids(
@@ -181,6 +217,7 @@ def _read_block(
     return block | {
         "mark": mark[1:],
         "scale": scale[1:],
+        "ex_rights": factor != 1,
         "adjusted": np.where(idle <= LONGEST_HOLE, mark[1:] * scale[1:], np.nan),
         "traded": (idle == 0) & (suspended != 1) & ((block["volume"] != 0) | (block["high"] != block["low"])),
         "st": _carried(np.where(np.isnan(st), listed_st, st), last["st"])[0][1:] == 1,

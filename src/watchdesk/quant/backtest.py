@@ -1,13 +1,14 @@
 """Backtests: a signal at one close trades in the next session, through the engine and limits of paper trading."""
 
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import date
 from typing import Literal, NamedTuple
 
 import numpy as np
+from numpy import count_nonzero  # several times quicker than `any` on short arrays
 
 from watchdesk import trading
 from watchdesk.market.calendar import calendar
@@ -15,12 +16,13 @@ from watchdesk.market.clock import SetClock, moment
 from watchdesk.market.errors import NoData
 from watchdesk.market.money import CASH_SCALE, PRICE_PER_CASH, PRICE_SCALE
 from watchdesk.market.quote import Action
+from watchdesk.perception.panel import FIELDS
 from watchdesk.quant.indicators import Grid
 from watchdesk.quant.snapshot import Columns, Snapshot, Universe
 from watchdesk.quant.strategies import Parameters, Strategy
 from watchdesk.trading.engine import Book, Orders, Outcome, Tape
 from watchdesk.trading.limits import Limits
-from watchdesk.trading.terms import Ints, Terms
+from watchdesk.trading.terms import Bools, Ints, Terms
 
 Rebalance = Literal["daily", "weekly", "monthly"] | int  # or a number of sessions
 GONE = 60  # sessions with no bar, after which a holding is taken to be delisted
@@ -83,6 +85,21 @@ class Result:
 
 
 _DROPPED, _STOPPED, _DELISTED = 1, 2, 3  # why a position is on its way out
+_RESIDENT_CELLS = 1_000_000  # of each field of the panel
+
+
+class _Session(NamedTuple):
+    """The chosen and the held names at one fill. The chosen come first, best first, since buys are paid in order."""
+
+    row: int
+    columns: Columns
+    picks: int
+    book: Book
+    terms: Terms
+    tape: Tape
+    value: Ints  # a price for each, even if it is not trading
+    bought: Ints
+    leaving: Ints
 
 
 class Backtest:
@@ -94,28 +111,26 @@ class Backtest:
         self.first = bisect_left(self.panel.days, setup.start.isoformat())
         if self.panel.length - self.first < 2:
             raise NoData(f"Fewer than two sessions of {universe.market} bars are stored in that range.")
+        self._end, self._dates = clock.instant, list(map(date.fromisoformat, self.panel.days))
+        with self._rewound():
+            self._wind_to(self.first)
+            self.first_members = universe.members()
+        if not self.first_members.any():
+            raise NoData(
+                f"No stock of that universe is stored for {self._dates[self.first]}. Start later, or add bars."
+            )
+        self._fields = {name: self.panel[name] for name in FIELDS}
+        self._fields["fill"] = self.panel["open" if setup.fill == "open" else "mark"]
+        traded = self.panel["traded"][-1] & self.first_members
+        if traded.any() and np.isnan(self._fields["fill"][[self.first + 1, -1]][:, traded]).all():
+            raise NoData("The stored bars have no opening prices. Use --fill close.")
         listings, limits = universe.listings, setup.limits
         self._terms = Terms.of(listings) if setup.flat_fee is None else Terms.flat(len(listings), setup.flat_fee)
         self._delisted = np.array([bisect_left(self.panel.days, row.delisted or "9") for row in listings])
-        self._banned = np.array(
-            [
-                bool(limits and limits.blacklist and limits.blacklists(row.symbol, [row.name or "", row.name_en or ""]))
-                for row in listings
-            ]
-        )
+        self._allowed = ~universe.banned(limits) if limits else np.ones(len(listings), dtype=bool)
         total, single = (limits.max_total_position, limits.max_single_position) if limits else (1, 1)
         self._weight = min(min(setup.invested, total) / setup.top, single)
-        self._end, self._dates = clock.instant, list(map(date.fromisoformat, self.panel.days))
-        if universe.index and not self._has_members():
-            raise NoData(f"The members of {universe.index} on {self._dates[self.first]} are not stored. Start later.")
-        self._fields = {
-            name: self.panel[name] for name in (setup.fill, "mark", "prev_close", "traded", "st", "scale", "idle")
-        }
-
-    def _has_members(self) -> bool:
-        with self._rewound():
-            self._wind_to(self.first)
-            return bool(self.universe.members().any())
+        self._approximate = setup.flat_fee is None and not self.panel.as_traded.all()
 
     @contextmanager
     def _rewound(self) -> Iterator[None]:
@@ -128,6 +143,14 @@ class Backtest:
     def _wind_to(self, row: int) -> None:
         self.clock.instant = moment(calendar(self.universe.market).closing_stamp(self.panel.days[row]))
 
+    def _walk(self, rows: Iterable[int]) -> Iterator[int]:
+        span, released = max(_RESIDENT_CELLS // len(self.panel.symbols), 1), self.first
+        for row in rows:
+            if row - released >= span:
+                self.panel.release()
+                released = row
+            yield row
+
     def signal_rows(self) -> list[int]:
         """The first session, and then the last of each week or month by the calendar."""
         every, rows = self.setup.rebalance, range(self.first, self.panel.length - 1)
@@ -139,141 +162,134 @@ class Backtest:
     def signals(self, strategy: Strategy, parameters: Parameters, rows: Sequence[int]) -> dict[int, Columns]:
         chosen = {}
         with self._rewound():
-            for row in rows:
+            for row in self._walk(rows):
                 self._wind_to(row)
                 chosen[row] = strategy.choose(Snapshot(self.universe, row + 1), self.setup.top, parameters)
         return chosen
 
     def run(self, strategy: Strategy, parameters: Parameters) -> Result:
-        signals, count, length = (
-            self.signals(strategy, parameters, self.signal_rows()),
-            len(self.panel.symbols),
-            self.panel.length,
-        )
+        signals, row, length = self.signals(strategy, parameters, self.signal_rows()), self.first, self.panel.length
         self._cash, self._held = round(self.setup.cash * CASH_SCALE), np.zeros(0, dtype=np.intp)
         # For every symbol: shares, cost, stop, the row of the last purchase, and why it is on its way out.
-        self._state = np.zeros((5, count), dtype=np.int64)
-        self._result = Result(self.panel.days, np.empty(length), self.panel.symbols)
-        row = self.first
-        for until in [*(signal + 1 for signal in signals), length]:
+        self._state = np.zeros((5, len(self.panel.symbols)), dtype=np.int64)
+        self._result = Result(self.panel.days[row:], np.empty(length - row), self.panel.symbols)
+        for until in self._walk([*(signal + 1 for signal in signals), length]):
             while (row := self._hold(row, until)) < until:
                 self._trade(row, None)
             if until < length:
-                self._trade(until, signals[until - 1])
-        result = self._result
-        result.fills = [(row - self.first, *rest) for row, *rest in result.fills]  # type: ignore[misc]
-        return Result(
-            result.days[self.first :], result.equity[self.first :], result.symbols, result.fills, result.refused
-        )
+                self._trade(until, signals[until - 1].tolist())
+        return self._result
 
     def _hold(self, row: int, until: int) -> int:
         """Value the book at each close from `row` on. Returns the first later row on which there is something to do."""
         held, fields = self._held, self._fields
-        shares, _, stop, _, leaving = self._state[:, held]
-        marks, scales = fields["mark"][row:until].take(held, axis=1), fields["scale"][row:until].take(held, axis=1)
-        stopped = marks * PRICE_SCALE <= stop
-        gone = (self._delisted[held] < until) | (fields["idle"][until - 1].take(held) >= GONE)
-        end = until
-        if (stopped.any(axis=0) | (scales[0] != scales[-1]) | gone | (leaving > 0)).any():
-            gone = (self._delisted[held] <= np.arange(row, until)[:, None]) | (
-                fields["idle"][row:until].take(held, axis=1) >= GONE
-            )
-            at_close = (stopped | gone | (leaving > 0)).any(axis=1)
-            at_close[:-1] |= (scales[1:] != scales[:-1]).any(axis=1)
-            last = int(at_close.argmax()) if at_close.any() else len(marks) - 1
-            end = row + last + 1
-            self._state[4, held] = np.where(gone[last], _DELISTED, np.where(stopped[last], _STOPPED, leaving))
-        self._result.equity[row:end] = marks[: end - row] @ shares + self._cash / CASH_SCALE
-        return end
+        state, marks = self._state.take(held, axis=1), fields["mark"][row:until].take(held, axis=1)
+        stopped, ex_rights = marks * PRICE_SCALE <= state[2], fields["ex_rights"][row + 1 : until].take(held, axis=1)
+        quiet = count_nonzero(fields["traded"][row:until].take(held, axis=1)) == marks.size
+        if not quiet or count_nonzero(stopped) or count_nonzero(ex_rights) or count_nonzero(state[4]):
+            gone = np.zeros(marks.shape, dtype=bool) if quiet else self._gone(row, until)
+            leaving = np.where(gone, _DELISTED, np.where(stopped, _STOPPED, state[4]))
+            due = np.asarray(leaving.any(axis=1))
+            due[:-1] |= ex_rights.any(axis=1)
+            due[-1] = True
+            marks = marks[: due.argmax() + 1]
+            self._state[4, held] = leaving[len(marks) - 1]
+        start = row - self.first
+        self._result.equity[start : start + len(marks)] = marks.dot(state[0]) + self._cash / CASH_SCALE
+        return row + len(marks)
 
-    def _tape(self, row: int, columns: Columns, shares: Ints) -> tuple[Tape, Ints]:
-        """The market at the fill, and a price to value each holding at even if it is not trading."""
-        fields, scale = self._fields, self._fields["scale"]
-        traded, before = fields["traded"][row].take(columns), fields["prev_close"][row].take(columns)
-        prices = np.fmax(np.array([fields[self.setup.fill][row].take(columns), before]) * PRICE_SCALE + 0.5, 0).astype(
-            np.int64
-        )
-        actions = [
-            (int(at), self._action(row, columns[at]))
-            for at in ((scale[row].take(columns) != scale[row - 1].take(columns)) & (shares > 0)).nonzero()[0]
-        ]
-        tape = Tape(self._dates[row], prices[0], prices[1], fields["st"][row].take(columns), ~traded, actions)
-        return tape, np.where(prices[0] > 0, prices[0], prices[1])
+    def _gone(self, row: int, until: int) -> Bools:
+        idle, traded = (self._fields[name][row:until].take(self._held, axis=1) for name in ("idle", "traded"))
+        return np.asarray((idle >= GONE) | (~traded & (self._delisted[self._held] <= np.arange(row, until)[:, None])))
 
     def _action(self, row: int, column: int) -> Action:
         symbol, day, scale = self.panel.symbols[column], self._dates[row], self._fields["scale"]
         recorded = (action for action in self.universe.view.actions([symbol], day) if action.day == day)
         return next(recorded, Action(symbol, day, scale[row, column] / scale[row - 1, column]))
 
-    def _trade(self, row: int, picks: Columns | None) -> None:
-        # Picks come first, best first, since buys are paid for in order.
-        chosen = [] if picks is None else picks.tolist()
-        columns = np.array(list(dict.fromkeys(chosen + self._held.tolist())), dtype=np.intp)
-        if not len(columns):
+    def _session(self, row: int, columns: Columns, picks: int) -> _Session:
+        """With the day's corporate actions applied, since orders are sized on the new shares."""
+        fields, day, terms = self._fields, self._dates[row], self._terms.take(columns)
+        state, none = self._state.take(columns, axis=1), np.zeros(len(columns), dtype=np.int64)
+        quoted = np.array([fields["fill"][row][columns], fields["prev_close"][row][columns]])
+        prices = np.fmax(quoted * PRICE_SCALE + 0.5, 0).astype(np.int64)
+        book = Book(day, self._cash, state[0], none, state[1], state[2])
+        tape = Tape(day, prices[0], prices[1], fields["st"][row][columns], ~fields["traded"][row][columns])
+        if count_nonzero(ex_rights := fields["ex_rights"][row][columns]):
+            actions = [(int(at), self._action(row, columns[at])) for at in np.flatnonzero(ex_rights * book.shares)]
+            book = trading.step(book, terms, tape._replace(actions=actions), Orders(none, none, none)).book
+        value = np.where(tape.price, tape.price, tape.prev_close)
+        return _Session(row, columns, picks, book, terms, tape, value, state[3], state[4])
+
+    def _trade(self, row: int, picks: list[int] | None) -> None:
+        """With no picks it is not a day to rebalance, and only sales that are due are made."""
+        if not (columns := list(dict.fromkeys((picks or []) + self._held.tolist()))):
             return
-        shares, cost, stop, bought, leaving = self._state[:, columns]
-        terms, none = self._terms.take(columns), np.zeros(len(columns), dtype=np.int64)
-        (tape, value), book = (
-            self._tape(row, columns, shares),
-            Book(self._dates[row], self._cash, shares, none, cost, stop),
-        )
-        if tape.actions:
-            book = trading.step(book, terms, tape, Orders(none, none, none)).book
-            tape = tape._replace(actions=())
+        session = self._session(row, np.array(columns), len(picks or ()))
         if picks is not None:
-            leaving[: len(chosen)] *= leaving[: len(chosen)] != _DROPPED
-            leaving[len(chosen) :] = np.maximum(leaving[len(chosen) :], _DROPPED)
-        quantity = self._orders(row, columns, book, terms, tape, value, len(chosen), bought, leaving)
-        if self.setup.flat_fee is None and not (exact := self.panel.as_traded.take(columns)).all():
-            shaded = tape.prev_close * (1 - _NEAR_LIMIT * np.sign(quantity) * ~exact)
+            kept, dropped = session.leaving[: len(picks)], session.leaving[len(picks) :]
+            kept[kept == _DROPPED], dropped[dropped == 0] = 0, _DROPPED
+        outcome = self._fill(session, None)
+        if refused := count_nonzero(outcome.refusal):
+            self._result.refused += int(refused)
+            outcome = self._fill(session, outcome.refusal > 0) if picks else outcome
+        self._keep(session, outcome)
+
+    def _fill(self, session: _Session, refused: Bools | None) -> Outcome:
+        quantity, tape, none = self._orders(session, refused), session.tape, session.book.locked
+        if self._approximate:
+            shaded = tape.prev_close * (1 - _NEAR_LIMIT * np.sign(quantity) * ~self.panel.as_traded[session.columns])
             tape = tape._replace(prev_close=shaded.astype(np.int64))
-        outcome = trading.step(book, terms, tape, Orders(quantity, none, none))
-        self._keep(row, columns, book, outcome, value, bought, leaving)
+        return trading.step(session.book, session.terms, tape, Orders(quantity, none, none))
 
-    def _orders(
-        self,
-        row: int,
-        columns: Columns,
-        book: Book,
-        terms: Terms,
-        tape: Tape,
-        value: Ints,
-        picks: int,
-        bought: Ints,
-        leaving: Ints,
-    ) -> Ints:
+    def _orders(self, session: _Session, refused: Bools | None) -> Ints:
         """Equal weights within the position limits; no buy that the blacklist or the day's loss forbids; no sale
-        within the holding period, unless the stop is hit."""
-        limits, shares, worth = self.setup.limits, book.shares, int(book.shares @ value)
-        equity = book.cash * PRICE_PER_CASH + worth
-        target = shares * (leaving == 0)
-        target[:picks] = int(equity * self._weight) // np.maximum(value[:picks], 1) * (leaving[:picks] == 0)
+        within the holding period, unless the stop is hit. A `refused` sale frees no room for buys."""
+        row, columns, picks, book, terms, tape, value, bought, leaving = session
+        limits, shares, worth = self.setup.limits, book.shares, int(book.shares.dot(value))
+        equity, target = book.cash * PRICE_PER_CASH + worth, shares.copy()
+        target[:picks] = round(equity * self._weight) // np.maximum(value[:picks], 1)
+        target[leaving > 0] = 0
         gap = target - shares
-        sized = terms.round_down(np.abs(gap))
-        sales = np.where(target == 0, shares, sized) * (gap < 0)
-        buys = sized * (gap > 0)
-        if limits:
-            sales *= (row - bought >= limits.min_holding_days) | (leaving >= _STOPPED)
-            at_open = int(shares @ tape.prev_close)
-            losing = at_open - worth >= limits.max_daily_loss * (equity - worth + at_open)
-            buys *= ~(self._banned.take(columns) | (tape.st & (not limits.allow_st)) | losing)
-            stuck = int((shares - sales * ~tape.suspended) @ value)
-            buys *= (buys * value).cumsum() <= limits.max_total_position * equity - stuck
-        return np.asarray(buys - sales)
+        quantity = np.where(target, terms.round_down(np.abs(gap)) * np.sign(gap), gap)
+        if refused is not None:
+            quantity[refused & (gap < 0)] = 0
+        if not limits:
+            return quantity
+        at_open = int(shares.dot(tape.prev_close))
+        losing = at_open - worth >= limits.max_daily_loss * (equity - worth + at_open)
+        may_buy = self._allowed[columns] if limits.allow_st else self._allowed[columns] > tape.st
+        may_sell = (bought <= row - limits.min_holding_days) | (leaving >= _STOPPED)
+        quantity *= np.where(gap < 0, may_sell, False if losing else may_buy)
+        if (excess := worth + int(quantity.dot(value)) - round(limits.max_total_position * equity)) > 0:
+            buys = np.maximum(quantity, 0)  # the last give way first
+            cut = np.maximum(excess - (buys * value)[::-1].cumsum()[::-1] + buys * value, 0)
+            quantity += terms.round_down(np.maximum(buys + -cut // np.maximum(value, 1), 0)) - buys
+        return quantity
 
-    def _keep(
-        self, row: int, columns: Columns, before: Book, outcome: Outcome, value: Ints, bought: Ints, leaving: Ints
-    ) -> None:
+    def _keep(self, session: _Session, outcome: Outcome) -> None:
         book, filled, price, limits = outcome.book, outcome.filled, outcome.price, self.setup.limits
-        shares, cost, self._cash, stop = book.shares, book.cost, book.cash, book.stop
-        if (delisted := (leaving == _DELISTED) & (shares > 0)).any():  # settled at the last price, with no market
-            self._cash += int((shares * delisted) @ value) // PRICE_PER_CASH
-            filled, price = filled - shares * delisted, np.where(delisted, value, price)
+        shares, cost, self._cash, stop, leaving = book.shares, book.cost, book.cash, book.stop, session.leaving
+        if count_nonzero(delisted := leaving == _DELISTED):  # settled at the last price, with no market
+            self._cash += int((shares * delisted).dot(session.value)) // PRICE_PER_CASH
+            filled, price = filled - shares * delisted, np.where(delisted, session.value, price)
             shares, cost = shares * ~delisted, cost * ~delisted
-        if limits:
-            floor = (price * (1 - limits.stop_loss_ratio)).astype(np.int64)
-            stop = np.where(filled > 0, (stop * before.shares + floor * filled) // np.maximum(shares, 1), stop)
-        self._state[:, columns] = (shares, cost, stop, np.where(filled > 0, row, bought), leaving * (shares > 0))
-        self._held = columns[shares > 0]
-        self._result.fills.append((row, columns, filled, price, outcome.fees, before.cost - cost, leaving))
-        self._result.refused += int(np.count_nonzero(outcome.refusal))
+        buying, held = filled > 0, shares > 0
+        if limits:  # from the mean price paid
+            total = (
+                session.book.stop * session.book.shares
+                + (price * (1 - limits.stop_loss_ratio)).astype(np.int64) * filled
+            )
+            stop = np.where(buying, total // np.maximum(shares, 1), stop)
+        self._state[:, session.columns] = (
+            shares,
+            cost,
+            stop,
+            np.where(buying, session.row, session.bought),
+            leaving * held,
+        )
+        self._held = session.columns[held]
+        released = session.book.cost - cost
+        self._result.fills.append(
+            (session.row - self.first, session.columns, filled, price, outcome.fees, released, leaving)
+        )

@@ -1,6 +1,7 @@
 """Technical indicators for many stocks at once, over the days on which each one traded. They agree with TA-Lib."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -53,12 +54,12 @@ def _days(
         net.add(day, change)
         travel.add(day, np.abs(change, change))
         if day >= max(8, wanted_from - _KDJ_MEMORY):
-            lowest = low[day - 8 : day + 1].min(axis=0)
-            span = high[day - 8 : day + 1].max(axis=0) - lowest
+            lowest = _last(low, 9, days - 1 - day).min(axis=0)
+            span = _last(high, 9, days - 1 - day).max(axis=0) - lowest
             d.add(day, k.add(day, 100 * (price - lowest) / np.where(span > 0, span, np.inf)))
         if day >= wanted_from:
             line = fast.on(day) - slow.on(day)
-            yield _windows(close, volume, day, day - first + 1) | {
+            yield _windows(close, volume, days - 1 - day, day - first + 1) | {
                 "macd": line,
                 "macd_signal": signal.on(day),
                 "macd_histogram": line - signal.on(day),
@@ -69,9 +70,14 @@ def _days(
             }
 
 
-def _windows(close: Grid, volume: Grid, day: int, count: NDArray[Any]) -> dict[str, Grid]:
-    def last(grid: Grid, size: int) -> Grid:
-        return grid[day + 1 - size : day + 1] if size <= day + 1 else np.full((size, len(count)), np.nan)
+def _last(grid: Grid, size: int, back: int) -> Grid:
+    """The rows up to the one that is `back` before the end."""
+    end = len(grid) - back
+    return grid[end - size : end] if size <= end else np.full((size, grid.shape[1]), np.nan)
+
+
+def _windows(close: Grid, volume: Grid, back: int, count: NDArray[Any]) -> dict[str, Grid]:
+    last = partial(_last, back=back)
 
     def known(values: Grid, size: int) -> Grid:
         return np.where(count >= size, values, np.nan)
@@ -89,31 +95,35 @@ def _windows(close: Grid, volume: Grid, day: int, count: NDArray[Any]) -> dict[s
     }
 
 
-def _packed(grids: list[Grid]) -> tuple[list[Grid], NDArray[Any], NDArray[Any], NDArray[Any]]:
-    """Moves each column's bars to the bottom. Also gives each one's first row, the gappy columns and their old rows."""
+def _packed(grids: list[Grid], depths: list[int]) -> tuple[list[Grid], NDArray[Any], NDArray[Any], NDArray[Any]]:
+    """Moves each column's bars to the bottom. Also gives each one's first row, the gappy columns and their old rows.
+
+    Copying is most of the cost, so each grid is cut to the depth that is needed.
+    """
     missing = np.isnan(grids[2])
     gappy, first = np.flatnonzero(missing.any(axis=0)), np.zeros(missing.shape[1], dtype=int)
     order = np.argsort(~missing[:, gappy], axis=0, kind="stable")
     first[gappy] = missing[:, gappy].sum(axis=0)
-    if len(gappy):
-        grids = [grid.copy() for grid in grids]
-        for grid in grids:
-            moved = np.take_along_axis(grid[:, gappy], order, axis=0)
-            grid[:, gappy] = np.where(np.arange(len(grid))[:, None] < first[gappy], 1, moved)
-    return grids, first, gappy, order
+    packed = [grid[-depth:].copy() if len(gappy) else grid for grid, depth in zip(grids, depths, strict=True)]
+    for grid, whole in zip(packed, grids, strict=True) if len(gappy) else ():
+        rows = order[-len(grid) :]
+        grid[:, gappy] = np.where(missing[rows, gappy], 1, whole[rows, gappy])
+    return packed, first, gappy, order
 
 
 def latest(high: Grid, low: Grid, close: Grid, volume: Grid) -> dict[str, Grid]:
     """Each stock's indicators on the last day that it traded. A day with no close is a day that it did not."""
     if not close.size:
         return {name: np.full(close.shape[1], np.nan) for name in NAMES}
-    (high, low, close, volume), first, _, _ = _packed([high, low, close, volume])
+    (high, low, close, volume), first, _, _ = _packed(
+        [high, low, close, volume], [_KDJ_MEMORY + 9] * 2 + [len(close), 6]
+    )
     return next(_days(high, low, close, volume, first, len(close) - 1))
 
 
 def history(high: Grid, low: Grid, close: Grid, volume: Grid) -> dict[str, Grid]:
     """The same for every day, with NaN where a stock did not trade."""
-    (high, low, close, volume), first, gappy, order = _packed([high, low, close, volume])
+    (high, low, close, volume), first, gappy, order = _packed([high, low, close, volume], [len(close)] * 4)
     grids = {name: np.empty(close.shape) for name in NAMES}
     for day, values in enumerate(_days(high, low, close, volume, first, 0)):
         for name, grid in grids.items():

@@ -4,12 +4,15 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
+from functools import cache
+from itertools import groupby
+from operator import itemgetter
 from statistics import median
 
 from watchdesk.market.calendar import calendar
 from watchdesk.market.clock import stamp
 from watchdesk.market.errors import DeskError
-from watchdesk.market.instrument import market_of
+from watchdesk.market.instrument import Listing, market_of
 from watchdesk.perception.view import View
 from watchdesk.quant.statements import QUARTER, YEAR, Figure, Statements, combine
 
@@ -130,27 +133,27 @@ class Library:
         self.view = view
         self._books: dict[str, Statements] = {}
         self._read_until: dict[str, int] = {}
-        self._latest: dict[str, dict[str, Figure | None]] = {}
+        self._is_lender = cache(lambda symbol: _is_lender(view.listing(symbol)))
 
     def read(self, symbols: Sequence[str]) -> None:
         now = stamp(self.view.now)
-        if stale := {
-            symbol: self._read_until.get(symbol, -1) for symbol in symbols if self._read_until.get(symbol) != now
-        }:
-            for row in self.view.filed_after(stale):
-                if row["known_at"] > now or row["end"] > (self.view.now.date() + timedelta(days=1)).isoformat():
-                    raise LookAhead(
-                        f"{row['symbol']} has {row['measure']} for {row['end']}, which is after the clock. "
-                        f"Check {row['source']}."
-                    )
-                self._books.setdefault(row["symbol"], Statements()).add([row])
-                self._latest.pop(row["symbol"], None)
-            for symbol, splits in self.view.splits([name for name in stale if name in self._books]).items():
-                self._books[symbol].splits = splits
-            self._read_until |= dict.fromkeys(stale, now)
+        stale = {symbol: self._read_until.get(symbol, -1) for symbol in symbols if self._read_until.get(symbol) != now}
+        if not stale:
+            return
+        tomorrow = (self.view.now.date() + timedelta(days=1)).isoformat()
+        for symbol, filed in groupby(self.view.filed_after(stale), itemgetter("symbol")):
+            rows = list(filed)
+            if early := next((row for row in rows if row["known_at"] > now or row["end"] > tomorrow), None):
+                figure = f"{early['measure']} for {early['end']}"
+                raise LookAhead(f"{symbol} has {figure}, which is after the clock. Check {early['source']}.")
+            self._books.setdefault(symbol, Statements()).add(rows)
+        for symbol, splits in self.view.splits([name for name in stale if name in self._books]).items():
+            self._books[symbol].splits = splits
+        self._read_until |= dict.fromkeys(stale, now)
 
     def books(self, symbol: str) -> Statements:
-        self.read([symbol])
+        if self._read_until.get(symbol) != stamp(self.view.now):
+            self.read([symbol])
         return self._books.get(symbol) or Statements()
 
     def last_period(self, symbol: str) -> date | None:
@@ -158,8 +161,7 @@ class Library:
         return ends[0] if ends and today - ends[0] <= OLDEST else None
 
     def applies(self, symbol: str, name: str) -> bool:
-        listing = self.view.listing(symbol)
-        return RATIOS[name].for_lenders or not _LENDER.search(listing.industry or f"{listing.name} {listing.name_en}")
+        return RATIOS[name].for_lenders or not self._is_lender(symbol)
 
     def ratio(self, symbol: str, name: str, end: date) -> Figure | None:
         books = self.books(symbol)
@@ -167,10 +169,12 @@ class Library:
         return (RATIOS[name].formula(books, end) or reported) if self.applies(symbol, name) else None
 
     def latest(self, symbol: str, name: str) -> Figure | None:
+        return self.latest_of(symbol, (name,))[0]
+
+    def latest_of(self, symbol: str, names: tuple[str, ...]) -> list[Figure | None]:
         if (end := self.last_period(symbol)) is None:
-            return None
-        known = self._latest.setdefault(symbol, {})
-        return known[name] if name in known else known.setdefault(name, self.ratio(symbol, name, end))
+            return [None] * len(names)
+        return self._books[symbol].remember(names, lambda: [self.ratio(symbol, name, end) for name in names])
 
     def trends(self, symbol: str) -> tuple[list[date], list[Trend]]:
         ends, trends = self.books(symbol).periods(QUARTERS), []
@@ -203,6 +207,10 @@ class Library:
         """Fiscal years differ, so a peer's period may end up to half a quarter away."""
         near = [each for each in self.books(symbol).periods(3 * QUARTERS) if abs((each - end).days) <= QUARTER // 2]
         return self.ratio(symbol, name, near[-1]) if near else None
+
+
+def _is_lender(listing: Listing) -> bool:
+    return bool(_LENDER.search(listing.industry or f"{listing.name} {listing.name_en}"))
 
 
 def _comparable(name: str, own: Figure, other: Figure) -> bool:

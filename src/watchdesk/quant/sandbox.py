@@ -6,6 +6,7 @@ import sys
 import time
 from collections.abc import Callable
 from functools import cached_property, partial
+from hashlib import sha256
 from pathlib import Path
 from threading import Event
 from typing import Any
@@ -87,7 +88,9 @@ class _Data:
     def returns(self, sessions: int) -> dict[str, float]:
         return self._by_symbol(self._snapshot.change(sessions_of(sessions, "sessions"))[self._eligible])
 
-    def closes(self, symbol: str, sessions: int) -> list[float]:
+    def closes(self, symbol: object, sessions: int) -> list[float]:
+        if not isinstance(symbol, str):
+            raise BadInput("write a symbol in quotes.")
         count, column = (
             sessions_of(sessions, "sessions"),
             self._snapshot.universe.panel.columns.get(parse(symbol).symbol),
@@ -123,7 +126,9 @@ def _run(source: str, name: str, snapshot: Snapshot, parameters: Parameters) -> 
 def _picks(answer: object, snapshot: Snapshot, count: int) -> Columns:
     """What may not be bought that day is passed over."""
     if isinstance(answer, list | tuple | set) and all(isinstance(symbol, str) for symbol in answer):
-        ordered = sorted(answer) if isinstance(answer, set) else dict.fromkeys(answer)
+        ordered = dict.fromkeys(
+            parse(symbol).symbol for symbol in (sorted(answer) if isinstance(answer, set) else answer)
+        )
         answer = {symbol: -place for place, symbol in enumerate(ordered)}
     if not isinstance(answer, dict) or not all(
         isinstance(key, str) and isinstance(score, int | float) for key, score in answer.items()
@@ -172,7 +177,13 @@ def compile_strategy(source: str, name: str) -> Strategy:
         except BadInput as error:
             raise BadInput(f"{last}, on {snapshot.panel.day}: {error}") from None
 
-    return Strategy(name, choose, _declared(tree, name), lambda: not _started.is_set())
+    return Strategy(
+        name,
+        choose,
+        _declared(tree, name),
+        lambda: not _started.is_set(),
+        sha256(ascii(source).encode()).hexdigest()[:12],
+    )
 
 
 def load_strategy(path: Path) -> Strategy:

@@ -1,5 +1,6 @@
 """The screener: a funnel of hard rules, then factor scores."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import timedelta
@@ -99,17 +100,13 @@ def _hard_rules(snapshot: Snapshot, limits: Limits) -> dict[str, NDArray[np.bool
     listed = [
         row.listed <= cutoff if row.listed else old for row, old in zip(listings, old_enough.tolist(), strict=True)
     ]
-    banned = [
-        bool(limits.blacklist and limits.blacklists(row.symbol, [row.name or "", row.name_en or ""]))
-        for row in listings
-    ]
     move = snapshot.today("close") / snapshot.today("prev_close") - 1
     return {
         "priced": snapshot.today("idle") == 0,
         "not_suspended": snapshot.today("traded"),
         "not_st": ~snapshot.today("st")
         & np.array([not (row.delisted and row.delisted <= day) for row in listings])
-        & ~np.array(banned),
+        & ~snapshot.universe.banned(limits),
         "seasoned": np.array(listed),
         "liquid": ~(snapshot.mean_amount(20) < THINNEST[panel.market]),
         "calm": ~(np.abs(move) >= ABNORMAL_DAY) & ~(np.abs(snapshot.change(5)) >= ABNORMAL_WEEK),
@@ -175,40 +172,35 @@ def screen(snapshot: Snapshot, limits: Limits, judge: Judge | None = None, *, co
     def cut(stage: str, count: int) -> None:
         nonlocal columns, values
         kept = best(weighted(_parts(values)[0], WEIGHTS), count)
-        columns, values, result.stages[stage] = (
-            columns[kept],
-            {name: grid[kept] for name, grid in values.items()},
-            len(kept),
-        )
+        columns, values = columns[kept], {name: grid[kept] for name, grid in values.items()}
+        result.stages[stage] = len(kept)
 
     cut("first_cut", FIRST_CUT)
-    values |= _cheapness(snapshot.valuation(columns)) | snapshot.ratios(columns)
+    values |= _cheapness(snapshot.valuation(columns, needed=("pe", "pb"))) | snapshot.ratios(columns)
     parts, ranked = _parts(values)  # ranks among these stay, so that the last cut does not magnify small differences
-    values |= {f"part {name}": grid for name, grid in parts.items()} | {
-        f"rank {name}": grid for name, grid in ranked.items()
-    }
+    values |= {f"part {name}": grid for name, grid in parts.items()}
+    values |= {f"rank {name}": grid for name, grid in ranked.items()}
     cut("second_cut", SECOND_CUT)
+    values["market_cap"] = snapshot.valuation(columns)["market_cap"]
     news = snapshot.news(columns, NEWS_DAYS)
     mood = _sentiment(snapshot, columns, news)
     parts, ranked = _parts(mood)
     values |= mood | {"part sentiment": parts["sentiment"]} | {f"rank {name}": grid for name, grid in ranked.items()}
     result.lacking = [name for name in FACTORS if np.isnan(values[name]).all()] if len(columns) else []
     scores = weighted({name: values[f"part {name}"] for name in WEIGHTS}, WEIGHTS)
+    order = best(scores, SECOND_CUT if judge else CHOSEN)
+    rows = (dict(zip(values, row, strict=True)) for row in np.array(list(values.values())).T[order].tolist())
     candidates = [
-        _candidate(snapshot.panel.symbols[columns[row]], scores[row], values, row, news)
-        for row in best(scores, SECOND_CUT)
+        _candidate(symbol := snapshot.panel.symbols[columns[at]], scores[at], row, news.get(symbol, []))
+        for at, row in zip(order, rows, strict=True)
     ]
     result.chosen = (judge(candidates) if judge and candidates else candidates)[:CHOSEN]
     return result
 
 
-def _candidate(
-    symbol: str, score: float, grids: dict[str, Grid], row: int, news: dict[str, list[NewsItem]]
-) -> Candidate:
-    known = {name: float(grid[row]) for name, grid in grids.items() if np.isfinite(grid[row])}
+def _candidate(symbol: str, score: float, row: dict[str, float], news: list[NewsItem]) -> Candidate:
+    known = {name: value for name, value in row.items() if math.isfinite(value)}
     values = {name: value for name, value in known.items() if " " not in name}
     strengths = sorted((name for name in FACTORS if name in values), key=lambda name: -known.get(f"rank {name}", 0))[:3]
     parts = {name: known[f"part {name}"] for name in WEIGHTS if f"part {name}" in known}
-    return Candidate(
-        symbol, float(score), parts, values, strengths, _warnings(values, news.get(symbol, [])), news.get(symbol, [])
-    )
+    return Candidate(symbol, float(score), parts, values, strengths, _warnings(values, news), news)

@@ -19,6 +19,7 @@ from watchdesk.quant import indicators
 from watchdesk.quant.indicators import Grid
 from watchdesk.quant.ratios import Library, LookAhead
 from watchdesk.quant.valuation import multiples
+from watchdesk.trading.limits import Limits
 
 Columns = NDArray[np.intp]
 BAR_FIELDS = ("open", "high", "low", "close", "prev_close", "volume", "amount", "turnover")
@@ -48,6 +49,7 @@ class Universe:
             )
         instruments = list(map(parse, self.panel.symbols))
         self.index = members[0] if len(members) == 1 and parse(members[0]).kind == "index" else None
+        self._banned: dict[tuple[str, ...], NDArray[np.bool_]] = {}
         self.named = set(() if self.index else members)
         self._fixed = np.array(
             [
@@ -62,6 +64,13 @@ class Universe:
     def listings(self) -> list[Listing]:
         known = self.view.listings(self.market)
         return [known.get(symbol) or Listing(symbol) for symbol in self.panel.symbols]
+
+    def banned(self, limits: Limits) -> NDArray[np.bool_]:
+        """By the blacklist."""
+        if limits.blacklist not in self._banned:
+            names = ((row.symbol, [row.name or "", row.name_en or ""]) for row in self.listings)
+            self._banned[limits.blacklist] = np.array([bool(limits.blacklists(*each)) for each in names])
+        return self._banned[limits.blacklist]
 
     def forget(self) -> None:
         """Call it before the clock is wound back, since statements are only ever topped up."""
@@ -133,14 +142,17 @@ class Snapshot:
     def ratios(self, columns: Columns) -> dict[str, Grid]:
         library, symbols = self.universe.library, [self.panel.symbols[column] for column in columns]
         library.read(symbols)
-        found = {name: [library.latest(symbol, name) for symbol in symbols] for name in RATIO_FIELDS}
-        return {
-            name: np.array([figure.value if figure else np.nan for figure in figures])
-            for name, figures in found.items()
-        }
+        rows = [
+            [figure.value if figure else np.nan for figure in library.latest_of(symbol, RATIO_FIELDS)]
+            for symbol in symbols
+        ]
+        return dict(zip(RATIO_FIELDS, np.reshape(rows, (-1, len(RATIO_FIELDS))).T, strict=True))
 
-    def valuation(self, columns: Columns, *, from_statements: bool = True) -> dict[str, Grid]:
-        """A vendor's figures from the last week, or else the price against the statements."""
+    def valuation(
+        self, columns: Columns, *, from_statements: bool = True, needed: Sequence[str] = VALUATION_FIELDS
+    ) -> dict[str, Grid]:
+        """A vendor's figures from the last week, or else the price against the statements if one that is
+        `needed` is lacking."""
         symbols, found = [self.panel.symbols[column] for column in columns], {}
         for name in VALUATION_FIELDS:
             stored = {
@@ -152,11 +164,16 @@ class Snapshot:
             )
         if from_statements:
             self.universe.library.read(symbols)
-            for row in np.flatnonzero(np.isnan(sum(found.values()))):
-                for name, figure in multiples(
-                    self.universe.library, symbols[row], self.today("mark")[columns[row]], self.day
-                ).items():
-                    found[name][row] = figure.value if figure and np.isnan(found[name][row]) else found[name][row]
+            prices, day, lacking = (
+                self.today("mark")[columns].tolist(),
+                self.day,
+                np.isnan([found[name] for name in needed]),
+            )
+            worked_out = {name: np.full(len(columns), np.nan) for name in found}
+            for row in np.flatnonzero(lacking.any(axis=0)).tolist():
+                for name, figure in multiples(self.universe.library, symbols[row], prices[row], day).items():
+                    worked_out[name][row] = figure.value if figure else np.nan
+            found = {name: np.where(np.isnan(values), worked_out[name], values) for name, values in found.items()}
         return found
 
     def news(self, columns: Columns, days: int = 1) -> dict[str, list[NewsItem]]:

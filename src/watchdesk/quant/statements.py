@@ -4,13 +4,17 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from datetime import date, timedelta
 from math import prod
+from typing import Any, TypeVar
 
 from watchdesk.market.clock import moment
 from watchdesk.workspace.database import Row
 
 _PER_SHARE, _SHARE_COUNTS = ("eps", "eps_ttm"), ("shares", "float_shares")
 _SLACK = 12  # days: fiscal quarters end on a weekday, not on a date
+_NEAR = timedelta(days=_SLACK)
 QUARTER, YEAR = 91, 365
+_RESULTS = ("net_income", "net_income_with_minorities", "revenue", "roe")
+Found = TypeVar("Found")
 
 
 @dataclass(frozen=True)
@@ -23,34 +27,52 @@ class Figure:
 
 def combine(formula: Callable[..., float | None], *figures: Figure | None) -> Figure | None:
     """A missing input, or a formula that has no answer, gives a gap."""
-    known = [figure for figure in figures if figure]
-    value = formula(*(figure.value for figure in known)) if len(known) == len(figures) else None
-    return None if value is None else Figure(value, tuple(row for figure in known for row in figure.rows))
+    values, rows = [], tuple[Row, ...]()
+    for figure in figures:
+        if figure is None:
+            return None
+        values.append(figure.value)
+        rows += figure.rows
+    return None if (value := formula(*values)) is None else Figure(value, rows)
 
 
 class Statements:
     def __init__(self) -> None:
-        self._rows: dict[str, dict[tuple[date, date], Row]] = {}
-        self.splits: list[tuple[date, float]] = []
+        self._rows: dict[str, dict[date, dict[int, Row]]] = {}  # by measure, end and length
+        self._ends: set[date] = set()
+        self._splits: list[tuple[date, float]] = []
+        self._remembered: dict[object, Any] = {}
+
+    @property
+    def splits(self) -> list[tuple[date, float]]:
+        return self._splits
+
+    @splits.setter
+    def splits(self, splits: list[tuple[date, float]]) -> None:
+        if splits != self._splits:
+            self._splits, self._remembered = splits, {}
+
+    def remember(self, key: object, work_out: Callable[[], Found]) -> Found:
+        """Until the next filing or split."""
+        if key not in self._remembered:
+            self._remembered[key] = work_out()
+        return self._remembered[key]  # type: ignore[no-any-return]
 
     def add(self, rows: Iterable[Row]) -> None:
         """In the order in which they became known, so that a restatement replaces the first figure."""
+        self._remembered = {}
         for row in rows:
-            self._rows.setdefault(row["measure"], {})[
-                date.fromisoformat(row["start"]), date.fromisoformat(row["end"])
-            ] = row
+            start, end, measure = date.fromisoformat(row["start"]), date.fromisoformat(row["end"]), row["measure"]
+            self._rows.setdefault(measure, {}).setdefault(end, {})[(end - start).days + 1] = row
+            if measure in _RESULTS:
+                self._ends.add(end)
 
     def has(self, measure: str) -> bool:
         return measure in self._rows
 
     def periods(self, count: int) -> list[date]:
         """The ends of the latest periods with results, oldest first."""
-        ends = {
-            end
-            for measure in ("net_income", "net_income_with_minorities", "revenue", "roe")
-            for _, end in self._rows.get(measure, ())
-        }
-        return sorted(ends)[-count:]
+        return self.remember("periods", lambda: sorted(self._ends))[-count:]
 
     def _figure(self, row: Row) -> Figure:
         """Per-share figures are rebased for the splits since their filing."""
@@ -61,8 +83,8 @@ class Statements:
 
     def _ending(self, measure: str, end: date) -> dict[int, Row]:
         """By the period's length in days."""
-        rows = self._rows.get(measure, {})
-        return {(last - first).days + 1: row for (first, last), row in rows.items() if abs((last - end).days) <= _SLACK}
+        first, last, ending = end - _NEAR, end + _NEAR, self._rows.get(measure, {})
+        return {days: row for day in ending if first <= day <= last for days, row in ending[day].items()}
 
     def _span(self, measure: str, end: date, days: int) -> Figure | None:
         rows = self._ending(measure, end)
@@ -79,7 +101,7 @@ class Statements:
 
     def latest(self, measure: str) -> Figure | None:
         rows = self._rows.get(measure)
-        return self._figure(rows[max(rows, key=lambda period: period[1])]) if rows else None
+        return self._figure(next(iter(rows[max(rows)].values()))) if rows else None
 
     def quarter(self, measure: str, end: date) -> Figure | None:
         """As reported, or else as the difference between two cumulative reports."""

@@ -22,6 +22,7 @@ class Strategy:
     choose: Choose
     defaults: dict[str, float] = field(default_factory=dict)
     may_fork: Callable[[], bool] = lambda: True
+    version: str = ""  # of its code: each one counts as another trial
 
 
 def top(scores: Grid, allowed: Any, count: int) -> Columns:
@@ -53,7 +54,7 @@ def ma_cross(snapshot: Snapshot, count: int, parameters: Parameters) -> Columns:
 def value(snapshot: Snapshot, count: int, parameters: Parameters) -> Columns:
     """The lowest PE and PB among companies with a profit."""
     columns = np.flatnonzero(snapshot.eligible)
-    found = snapshot.valuation(columns)
+    found = snapshot.valuation(columns, needed=("pe", "pb"))
     cheapness = weighted({name: ranks(-found[name]) for name in ("pe", "pb")}, {"pe": 1, "pb": 1})
     return columns[top(cheapness, (found["pe"] > 0) & ~(found["pb"] <= 0), count)]
 

@@ -102,9 +102,8 @@ def _benchmark(backtest: Backtest, symbol: str | None) -> Grid | None:
 
 
 def _about_the_data(backtest: Backtest, trades: Sequence[Trade]) -> Iterator[Reason]:
-    panel, universe = backtest.panel, backtest.universe
-    idle = panel["idle"]
-    present = (idle[backtest.first] <= GONE) & (True if universe.index else universe.members())
+    panel, idle = backtest.panel, backtest.panel["idle"]
+    present = (idle[backtest.first] <= GONE) & backtest.first_members
     if not (present & (idle[-1] > min(GONE, len(idle) - backtest.first) // 2)).any():
         yield because("doubt_survivors", count=int(present.sum()))
     if any(not panel.as_traded[panel.columns[trade.symbol]] for trade in trades):

@@ -4,7 +4,14 @@ from datetime import date
 
 from watchdesk.market.instrument import parse
 from watchdesk.quant.ratios import Library
-from watchdesk.quant.statements import Figure, combine
+from watchdesk.quant.statements import Figure, Statements, combine
+
+
+def _inputs(books: Statements, end: date, currency: str) -> tuple[Figure | None, ...] | None:
+    eps = books.trailing("eps", end) or books.balance("eps_ttm", end)
+    money = eps, books.trailing("net_income", end), books.balance("equity", end)
+    foreign = any(figure and not figure.rows[0]["unit"].startswith(currency) for figure in money)
+    return None if foreign else (*money, books.latest("shares"))
 
 
 def multiples(library: Library, symbol: str, price: float, day: date) -> dict[str, Figure | None]:
@@ -12,17 +19,12 @@ def multiples(library: Library, symbol: str, price: float, day: date) -> dict[st
     how many ordinary shares stand behind one is not known."""
     if (end := library.last_period(symbol)) is None or (traded := library.view.as_traded(symbol, price, day)) is None:
         return {}
-    books, currency = library.books(symbol), parse(symbol).currency
-    eps, profit, equity = (
-        books.trailing("eps", end) or books.balance("eps_ttm", end),
-        books.trailing("net_income", end),
-        books.balance("equity", end),
-    )
-    if any(
-        figure and not figure.rows[0]["unit"].startswith(currency) for figure in (eps, profit, equity)
-    ) or library.view.files_as_foreign(symbol):
+    books = library.books(symbol)
+    inputs = books.remember("valuation", lambda: _inputs(books, end, parse(symbol).currency))
+    if inputs is None or library.view.files_as_foreign(symbol):
         return {}
-    cap = combine(lambda shares: shares * traded, books.latest("shares"))
+    eps, profit, equity, shares = inputs
+    cap = combine(lambda shares: shares * traded, shares)
     by_profit = combine(lambda cap, profit: cap / profit if profit else None, cap, profit)
     return {
         "market_cap": cap,

@@ -104,9 +104,9 @@ def _match(book: Book, terms: Terms, tape: Tape, orders: Orders) -> tuple[Ints, 
     tick = terms.tick(tape.day, quoted)
     down, up = terms.price_limits(tape.day, tape.prev_close, tape.st)
     slipped = quoted + side * (quoted * terms.slippage // RATE_SCALE)
-    price = np.minimum(np.maximum((slipped + tick // 2) // tick * tick, down), up)
+    price = np.minimum(np.maximum((slipped + tick // 2) // tick * tick, down + tick), up - tick)  # never at a limit
     beyond = nothing = side == 2
-    if orders.limit.any():
+    if np.count_nonzero(orders.limit):
         beyond = (orders.limit > 0) & (side * (quoted - orders.limit) > 0)
         price = np.where((orders.limit > 0) & (side * (price - orders.limit) > 0), orders.limit, price)
     after = book.shares + quantity

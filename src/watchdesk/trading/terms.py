@@ -95,7 +95,7 @@ class Terms(NamedTuple):
         # A penny stock may always move by one tick.
         down, up = np.minimum(down, prev_close - tick), np.maximum(up, prev_close + tick)
         free = self.limits_from > day.toordinal()
-        return (np.where(free, 0, down), np.where(free, NO_LIMIT, up)) if free.any() else (down, up)
+        return (np.where(free, 0, down), np.where(free, NO_LIMIT, up)) if np.count_nonzero(free) else (down, up)
 
     def is_legal(self, quantity: Ints, held: Ints) -> Bools:
         """Buys are positive. A sale may take the whole odd lot with it."""
