@@ -5,3 +5,5 @@ jobs:
   evening-scan:      {role: evening, skill: evening-scan, cron: "0 21 * * 1-5", markets: [CN, HK, US], after: [collect], late_by: 3h}
   crash-attribution: {role: sentinel, skill: crash-attribution, when: crash}
   screen:            {skill: screen, cron: "30 21 * * 1-5", markets: [CN, HK, US], weight: light, deadline: 90m, late_by: 6h}
+  research:          {skill: research, cron: "0 10 * * 6", deadline: 90m, late_by: 36h}
+  review:            {role: reviewer, cron: "0 12 * * 6", late_by: 36h}

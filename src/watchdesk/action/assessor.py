@@ -48,6 +48,13 @@ class Assessor:
         rates = {"USD": 1.0} | {name: row["value"] for name, row in self.view.dollar_rates().items()}
         return Valuation(combine([account.ledger.holdings() for account in accounts]), currency, prices, rates)
 
+    def share_held(self, symbol: str) -> float:
+        """Of the accounts that a buy would be counted with."""
+        accounts = self.accounts.together_with(self.accounts.route(symbol, "buy", None))
+        held = [name for each in accounts for name in each.ledger.holdings().positions]
+        whole = self._valuation(accounts, parse(symbol).currency, self.usable(held))
+        return whole.share(whole.value(symbol))
+
     def day_loss(self, accounts: Sequence[Account], market: Market) -> float:
         """The worst loss so far in a market's latest session, so that a rebound does not lift the limit."""
         day = calendar(market).last_opened(self.view.now).day

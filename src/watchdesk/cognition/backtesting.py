@@ -33,6 +33,7 @@ class Experiment:
     end: datetime | date  # a date is that day at the exchange
     choices: Mapping[str, Sequence[float]] = field(default_factory=dict)
     benchmark: str | None = None
+    universe: Sequence[str] = ()  # when the strategy names its own
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,9 @@ def open_backtest(context: Context, experiment: Experiment) -> Backtest:
     end = experiment.end
     clock = SetClock(min(end if isinstance(end, datetime) else end_of(end, ZONES["US"]), context.view.now))
     view = View(open_market(context.assignment.workspace), clock)
-    return Backtest(universes(replace(context, view=view))[0], clock, experiment.setup)
+    payload = {"universe": experiment.universe} if experiment.universe else context.assignment.payload
+    context = replace(context, view=view, assignment=replace(context.assignment, payload=payload))
+    return Backtest(universes(context)[0], clock, experiment.setup)
 
 
 def _setting(parameters: Parameters) -> str:

@@ -3,6 +3,7 @@
 import re
 import time
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from functools import cached_property
@@ -13,7 +14,7 @@ from watchdesk.cognition.grounding import Checker
 from watchdesk.cognition.skills import Skill
 from watchdesk.cognition.trace import Trace
 from watchdesk.market.calendar import calendar
-from watchdesk.market.clock import moment, stamp
+from watchdesk.market.clock import SetClock, SystemClock, moment, stamp
 from watchdesk.market.errors import Reason, because
 from watchdesk.market.fact import Fact, FactBook
 from watchdesk.market.instrument import Market
@@ -44,6 +45,7 @@ class Context:
     attachments: list[str] = field(default_factory=list)  # paths in the workspace
     mentioned: set[str] = field(default_factory=set)  # instruments that a model has been told of
     refresh: Callable[[Sequence[str], Sequence[str]], None] = lambda kinds, symbols: None  # fetches, when live
+    waiting: Callable[[], AbstractContextManager[None]] = nullcontext  # around a wait in which other threads may work
     skill: Skill | None = None
     trace: Trace | None = None
 
@@ -60,6 +62,9 @@ class Context:
         other = replace(self, facts=FactBook(), gaps=[])
         other.library = self.library
         return other
+
+    def new_trace(self, run: str) -> Trace:
+        return Trace(self.runs, SetClock(self.assignment.instant) if self.assignment.instant else SystemClock(), run)
 
     def resolve(self, text: str) -> str:
         self.mentioned.add(symbol := self.names.resolve(text))

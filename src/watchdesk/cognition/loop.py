@@ -146,8 +146,11 @@ class Session:
         if (cached := self.trace.cached(key)) is not None:
             self.trace.record("cached_answer", {"name": self.name, "model": self.model.model})
             return conversation.take(json.loads(cached))
-        self._check_allowance(tokens_in(conversation.request))
-        answer = self._send(conversation)
+        self.trace.promised += (price := self._check_allowance(tokens_in(conversation.request)))
+        try:
+            answer = self._send(conversation)
+        finally:
+            self.trace.promised -= price
         turn = conversation.take(answer)
         detail = {
             "name": self.name,
@@ -168,7 +171,8 @@ class Session:
         key = self.context.assignment.keys.get(self.model.key_name, "")
         return f"refused:{digest(f'{self.model.base_url} {self.model.provider} {key}')}"
 
-    def _check_allowance(self, tokens: int) -> None:
+    def _check_allowance(self, tokens: int) -> float:
+        """Returns what the call is likely to cost."""
         context, settings = self.context, self.context.assignment.settings
         if self.trace.tokens > MOST_TOKENS:
             raise ModelError(f"{self.model.model}: the run has used its {MOST_TOKENS:,} tokens.")
@@ -177,15 +181,20 @@ class Session:
         budget = settings.models.daily_budget_usd
         allowed = budget * (1 if context.assignment.role in BRIEFS else 1 - KEPT_FOR_BRIEFS)
         price = dollars(self.model, Turn("", [], None, tokens, 500))
-        if price and spent_today(self.trace.db, context.view.now, settings.zone) + price > allowed:
+        if (
+            price
+            and spent_today(self.trace.db, context.view.now, settings.zone) + self.trace.promised + price > allowed
+        ):
             raise Unavailable(context.voice.say("note_budget", budget=budget))
+        return price
 
     def _send(self, conversation: Conversation, attempt: int = 0) -> object:
         """Ends before the run's deadline, so that the figures can still be reported."""
         if (left := self.context.seconds_left) <= 0:
             raise ModelError(f"{self.model.model}: it had not answered by the job's deadline.")
         try:
-            answer = conversation.send(min(self.model.timeout.total_seconds(), left))
+            with self.context.waiting():
+                answer = conversation.send(min(self.model.timeout.total_seconds(), left))
         except ModelError as error:
             if error.status == 401:
                 self.trace.db.note(self._key_note, 1)
@@ -194,7 +203,8 @@ class Session:
         else:
             self.trace.db.note(self._key_note, None)
             return answer
-        time.sleep(max(0, min(2**attempt, self.context.seconds_left)))
+        with self.context.waiting():
+            time.sleep(max(0, min(2**attempt, self.context.seconds_left)))
         return self._send(conversation, attempt + 1)
 
 

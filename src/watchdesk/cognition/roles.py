@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from typing import Literal
 
-RoleName = Literal["collector", "morning", "evening", "sentinel", "publisher", "analyst", "chat"]
+RoleName = Literal["collector", "morning", "evening", "sentinel", "publisher", "analyst", "chat", "team", "reviewer"]
 # Reading data; screens and backtests; recalling; writing long-term memory; the running skill's own files, script and
-# hosts; reading other skills; suggesting a trade.
-Group = Literal["market", "study", "recall", "remember", "own_skill", "skills", "propose"]
+# hosts; reading other skills; suggesting a trade; calling in the analyst team.
+Group = Literal["market", "study", "recall", "remember", "own_skill", "skills", "propose", "team"]
 _READ: tuple[Group, ...] = ("market", "recall", "own_skill")
 
 
@@ -24,6 +24,8 @@ ROLES: dict[str, Role] = {
     "sentinel": Role(tools=_READ),
     "publisher": Role(sees_market=False),
     "analyst": Role(tools=(*_READ, "study")),  # for a skill that names no role
-    "chat": Role(tools=(*_READ, "study", "remember", "skills", "propose")),
+    "chat": Role(tools=(*_READ, "study", "remember", "skills", "propose", "team")),
+    "team": Role(),
+    "reviewer": Role(heavy=False),
 }
 BRIEFS = ("morning", "evening")

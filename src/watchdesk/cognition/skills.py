@@ -41,12 +41,13 @@ DATASETS = (
     "fear",
     "chains",
     "findings",
+    "theses",
     "report",
 )
 # By name, since the default workspace keeps the owner's skills in the same folder as these.
 BUNDLED = (
     *("morning-scan", "evening-scan", "crash-attribution", "earnings-analysis", "deep-valuation"),
-    *("fear-index-daily", "options-flow", "storage-signal", "content-publish", "screen"),
+    *("fear-index-daily", "options-flow", "storage-signal", "content-publish", "screen", "research"),
 )
 LITTER = (".git", ".venv", "node_modules", "__pycache__")
 Tier = Literal["heavy", "light", "none"]

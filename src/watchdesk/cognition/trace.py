@@ -20,6 +20,7 @@ def spent_today(db: Db, now: datetime, zone: ZoneInfo) -> float:
 class Trace:
     def __init__(self, db: Db, clock: Clock, run: str) -> None:
         self.db, self.clock, self.run = db, clock, run
+        self.promised = 0.0  # dollars, for calls that are on their way
 
     def record(self, kind: str, detail: Any, **usage: float) -> None:
         text = redact(json.dumps(detail, ensure_ascii=False, default=str))

@@ -8,6 +8,7 @@ from typing import Any
 
 from watchdesk.cognition.assignment import Assignment, Trade
 from watchdesk.cognition.roles import BRIEFS, ROLES
+from watchdesk.cognition.team.record import TrackRecord
 from watchdesk.desk.hub import Hub
 from watchdesk.desk.runs import OWNER, SCHEDULE
 from watchdesk.desk.schedule import Job
@@ -59,9 +60,9 @@ def assign(
         asked=cause.startswith(OWNER),
         watchlist=hub.config.watchlist,
         holdings=hub.accounts.main if informed else Holdings(""),
-        also_followed=(*hub.followed, *hub.shadow.symbols) if collects else (),
+        also_followed=(*hub.followed, *hub.shadow.symbols, *_researched(hub, now)) if collects else (),
         markets=tuple(markets),
-        payload=payload,
+        payload=({"symbols": list(job.symbols)} if job.symbols else {}) | payload,
         quotes=hub.view.live,
         trades=_trades(hub, now) if informed else (),
         alerted=tuple(symbol for (symbol,) in alerted),
@@ -106,3 +107,8 @@ def _trades(hub: Hub, now: datetime) -> tuple[Trade, ...]:
                 )
             )
     return tuple(trades[-_MOST_TRADES:])
+
+
+def _researched(hub: Hub, now: datetime) -> list[str]:
+    """A verdict needs prices until it has been scored."""
+    return [each.card.instrument for each in TrackRecord(hub.runs, now).latest() if now - each.at < 7 * _WEEK]

@@ -10,6 +10,7 @@ from typing import Literal, Protocol, Self
 
 from watchdesk.action.channel import Channel, Incoming
 from watchdesk.action.outbox import Courier
+from watchdesk.desk.cards import Cards
 from watchdesk.desk.custodian import BrokerReader, Custodian
 from watchdesk.desk.hub import Hub
 from watchdesk.desk.intake import Intake
@@ -51,7 +52,12 @@ class Daemon:
         full, aside = mode == "full", mode == "aside"
         self.courier = Courier(hub.outbox, channel, self.wake, new_only=aside)
         custodian = Custodian(hub)
-        watchers: list[Lane] = [Sentinel(hub, lambda: self._stale.add(custodian)), NewsWatch(hub), custodian]
+        watchers: list[Lane] = [
+            Sentinel(hub, lambda: self._stale.add(custodian)),
+            NewsWatch(hub),
+            custodian,
+            Cards(hub),
+        ]
         networked: list[Lane] = [Poller(hub), BrokerReader(hub)]
         self._lanes: list[Lane] = [
             *(watchers if full else []),

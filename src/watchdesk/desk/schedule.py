@@ -17,7 +17,7 @@ from watchdesk.desk.triggers import Bell, Crontab, fire_times, read_bell
 from watchdesk.market.calendar import calendar
 from watchdesk.market.errors import BadInput
 from watchdesk.market.instrument import MARKETS, Market
-from watchdesk.workspace.fields import Duration, Lower, Markets, Period, Words
+from watchdesk.workspace.fields import AsList, Duration, Lower, Markets, Period, Symbol, Words
 from watchdesk.workspace.yamlfile import Document, Strict
 
 _TRIGGERS = {"cron", "at", "when"}
@@ -31,6 +31,7 @@ class Job(Strict):
     when: str | None = None
     markets: Markets = ()
     after: Words = ()
+    symbols: Annotated[tuple[Symbol, ...], AsList] = ()  # what it is about, instead of all that is followed
     late_by: Duration = timedelta(hours=1)
     deadline: Period = timedelta(minutes=10)
     weight: Annotated[Literal["heavy", "light"], Lower] | None = None
@@ -53,7 +54,7 @@ class Job(Strict):
     def _complete(self) -> Self:
         if len([trigger for trigger in (self.cron, self.at, self.when) if trigger]) != 1:
             raise ValueError("give exactly one of cron, at and when")
-        if not self.skill and self.role != "collector":
+        if not self.skill and self.role not in ("collector", "reviewer"):
             raise ValueError("'skill' is required")
         return self
 
@@ -89,7 +90,12 @@ def _owners_jobs(document: Document, skills: dict[str, Skill], own: dict[str, di
         return document.validate(Schedules).jobs
     entries = dict(listed)
     for name, entry in listed.items():
-        if name in skills and isinstance(entry, dict) and "skill" not in entry and entry.get("role") != "collector":
+        if (
+            name in skills
+            and isinstance(entry, dict)
+            and "skill" not in entry
+            and entry.get("role") not in ("collector", "reviewer")
+        ):
             base = own.get(name, {"skill": name})
             if entry.keys() & _TRIGGERS:
                 entries[name] = {key: base[key] for key in base.keys() - _TRIGGERS} | entry

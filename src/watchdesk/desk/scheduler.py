@@ -91,8 +91,8 @@ class Scheduler:
             missed[due.job] += bool(code)
         if missed := +missed:
             self.hub.outbox.tell(f"missed:{stamp(now)}", "jobs_missed", count=missed.total(), jobs=list(missed))
-            for job in missed:
-                self.hub.emit("run", job=job, status="missed")
+            for name in missed:
+                self.hub.emit("run", job=name, status="missed")
 
     def _check_calendars(self, now: datetime) -> None:
         for market in self.hub.markets:

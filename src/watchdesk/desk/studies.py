@@ -2,7 +2,9 @@
 
 import math
 from collections.abc import Sequence
-from datetime import timedelta
+from dataclasses import replace
+from datetime import date, datetime, timedelta
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -18,25 +20,29 @@ from watchdesk.desk.assignments import assign
 from watchdesk.desk.data import Progress, Record, symbol_of
 from watchdesk.desk.operations import Desk
 from watchdesk.desk.schedule import Job
+from watchdesk.desk.worker import open_context as context_for
+from watchdesk.market.calendar import calendar
 from watchdesk.market.clock import parse_instant
 from watchdesk.market.errors import BadInput, NoData
 from watchdesk.market.instrument import Market, market_of
+from watchdesk.market.opinion import Card
 from watchdesk.quant.backtest import Setup
 from watchdesk.quant.ratios import RATIOS, Library
 from watchdesk.quant.snapshot import Snapshot, Universe
-from watchdesk.quant.strategies import BUNDLED, Strategy, screener
+from watchdesk.quant.strategies import BUNDLED, Strategy, follow_card, screener
 from watchdesk.quant.study import settings_of
 from watchdesk.reports.views import as_message, filled
+from watchdesk.workspace import yamlfile
 from watchdesk.workspace.database import open_market
 
 
 def open_context(desk: Desk, name: str, payload: Record, *, minutes: int = 60) -> Context:
-    hub, job = desk.hub, Job(skill=name, when="owner", deadline=timedelta(minutes=minutes))
-    return Context(assign(hub, new_id(), name, job, payload), hub.view, hub.voice, hub.runs)
+    job = Job(skill=name, when="owner", deadline=timedelta(minutes=minutes))
+    return context_for(assign(desk.hub, new_id(), name, job, payload), desk.hub.clock)
 
 
-def screen(desk: Desk, market: Market | None, universe: Sequence[str]) -> Record:
-    context = open_context(desk, "screen", {"market": market, "universe": universe})
+def screen(desk: Desk, market: Market | None, universe: Sequence[str], *, agents: bool = True) -> Record:
+    context = open_context(desk, "screen", {"market": market, "universe": universe, "rules_only": not agents})
     agent = Agent(
         context, find_skills(desk.site.workspace)["screen"], Trace(context.runs, desk.hub.clock, context.assignment.run)
     )
@@ -46,7 +52,13 @@ def screen(desk: Desk, market: Market | None, universe: Sequence[str]) -> Record
     def listed(avoid: bool) -> list[Record]:
         reasons = ((pick, filled(pick.reason, context.report([]))) for pick in picks if pick.avoid == avoid)
         return [
-            {"symbol": pick.symbol, "score": round(pick.score.value, 2), "reason": reason} for pick, reason in reasons
+            {
+                "symbol": pick.symbol,
+                "score": round(pick.score.value, 2),
+                "reason": reason,
+                "low_confidence": pick.candidate.low_confidence,
+            }
+            for pick, reason in reasons
         ]
 
     funnels = {one.market: vars(one.result) | {"chosen": len(one.picks)} for one in screens}
@@ -103,12 +115,31 @@ def plan_experiment(
     # A bare date means that day at the exchange, which in New York ends after it does here.
     last_day = last.astimezone(config.settings.zone).date() if len(end) <= len("2024-01-31") else None
     plan = Setup(first.astimezone(config.settings.zone).date(), limits, **setup)
+    if name.lower().endswith(".json"):
+        return _card_experiment(desk, name, plan, last_day or last, benchmark and symbol_of(desk.site, benchmark))
     return Experiment(
         strategy_named(desk, name),
         plan,
         last_day or last,
         _choices(parameters),
         benchmark and symbol_of(desk.site, benchmark),
+    )
+
+
+def _card_experiment(desk: Desk, name: str, plan: Setup, end: datetime | date, benchmark: str | None) -> Experiment:
+    path = Path(name) if Path(name).exists() else desk.site.workspace.root / name
+    card = yamlfile.read(path).validate(Card) if path.is_file() else None
+    if card is None or card.direction != "long" or not card.trigger:
+        raise BadInput(
+            f"{name} is not a long strategy card with a trigger. Other cards buy nothing, so there is nothing to test."
+        )
+    sessions = calendar(market_of(symbol := symbol_of(desk.site, card.instrument)))
+    # The longest it can last: a horizon to trigger, another to hold, and a session to sell in.
+    *_, last = islice(sessions.since(card.day), 2 * card.horizon + 2)
+    end = min(last.day, end.date() if isinstance(end, datetime) else end)
+    setup = replace(plan, start=card.day, top=1, rebalance="daily", invested=card.size)
+    return Experiment(
+        follow_card(card.model_copy(update={"instrument": symbol})), setup, end, benchmark=benchmark, universe=[symbol]
     )
 
 

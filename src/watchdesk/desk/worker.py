@@ -16,8 +16,10 @@ from watchdesk.cognition.assignment import Assignment, Result
 from watchdesk.cognition.context import Context
 from watchdesk.cognition.datasets import kinds_for
 from watchdesk.cognition.skills import chat_skill, find_skills
+from watchdesk.cognition.team.runs import research_job
 from watchdesk.cognition.trace import Trace
 from watchdesk.desk.collector import Collector
+from watchdesk.desk.scorecard import Scorecard
 from watchdesk.market.calendar import calendar
 from watchdesk.market.clock import Clock, SetClock, SystemClock
 from watchdesk.market.errors import DeskError, NoData
@@ -48,6 +50,10 @@ def _perform(assignment: Assignment) -> Result:
     clock: Clock = SetClock(assignment.instant) if assignment.instant else SystemClock()
     if assignment.role == "collector":
         return Collector(assignment, clock).collect()
+    if assignment.role == "reviewer":
+        return Scorecard(open_context(assignment, clock)).review()
+    if assignment.role == "team":
+        return research_job(open_context(assignment, clock))
     skill = chat_skill() if assignment.role == "chat" else find_skills(workspace).get(assignment.skill or "")
     if skill is None or skill.obstacle:
         raise DeskError(skill.obstacle if skill else f"There is no skill named {assignment.skill}.")

@@ -14,6 +14,7 @@ from watchdesk.workspace.staging import digest
 
 SUMMARY_LENGTH, TITLE_LENGTH, TEXT_LENGTH = 200, 300, 200_000
 WARNINGS = ("delisting", "suspension", "investigation", "loss_warning")
+HAZARDS = ("delisting", "investigation", "audit_opinion", "restatement", "auditor", "lawsuit", "pledge")
 _MOST_NAMED = 5  # an item that names more companies is a list, and about none of them
 # What a reposting site adds around a headline: a label in front, or its own name behind.
 _TRIMMINGS = re.compile(
@@ -46,6 +47,22 @@ def tone(title: str) -> int:
     """1, 0 or -1."""
     words = _words()
     return bool(words["positive"].search(title)) - bool(words["negative"].search(title) or tags_of(title, "media"))
+
+
+def hazards_in(title: str) -> set[str]:
+    words = _words()
+    return (
+        set()
+        if words["lifted"].search(title) or words["harmless"].search(title)
+        else {name for name in HAZARDS if words[name].search(title)}
+    )
+
+
+def is_routine(title: str, kind: str) -> bool:
+    """An announcement that every company makes, or a post too short or too eager to be an opinion."""
+    if kind == "social":
+        return len(title) < 6 or bool(_words()["spam"].search(title))
+    return bool(_words()["routine"].search(title)) and not hazards_in(title)
 
 
 def _text(markup: str) -> str:

@@ -12,3 +12,11 @@ lifted: 撤销.{0,4}(退市)?风险警示|(?<!停)(?<!停牌、)复牌|復牌|�
 # The tone of a headline, for the screener's sentiment score.
 positive: 预增|扭亏|增长|大增|创新高|中标|增持|回购|获批|超预期|上调|\b(beats?|surges?|soars?|record|upgrade[sd]?|raises|buyback|wins|approval|outperform)\b
 negative: 下滑|下降|亏损|减持|质押|冻结|诉讼|处罚|召回|不及预期|下调|跌停|\b(miss(es)?|plunges?|slumps?|downgrade[sd]?|cuts|lawsuit|recalls?|layoffs|warns?|fraud)\b
+pledge: 质押|質押|(司法|轮候)冻结|\bpledge[sd]? (of )?(\S+ ){0,3}shares|share pledge
+lawsuit: 诉讼|訴訟|仲裁|被起诉|\blawsuit|class action|\bsue[sd]\b|litigation
+auditor: (变更|更换|改聘|解聘).{0,10}(会计师事务所|审计机构)|(更換|更换|變更)核[數数][師师]|核[數数][師师].{0,4}[辭辞]任|changes? (of|in) .{0,25}(auditor|accountant)|auditor (resign|quit|dismiss)|resignation of auditor
+restatement: 会计差错更正|差错更正|\brestate(s|d|ment)?\b|non-reliance
+audit_opinion: (?<!无)保留意见|无法表示意见|否定意见|going concern|disclaimer of opinion|adverse opinion|\bqualified opinion
+harmless: 解除(部分)?(股份)?(质押|冻结)的|质押式回购购回|撤诉|影响已消除|最近五年|管理(制度|办法)|独立(董事)?意见|法律意见
+routine: 法律意见|独立董事|独立意见|监事会|议事规则|章程|管理(制度|办法)|工作细则|股东大会.{0,6}(通知|资料)|说明会|月報表|月报表|翌日披露|monthly return|next day disclosure|\bform (3|4|144)\b
+spam: 加(群|微信|[vV])|荐股|私信|\b(discord|whatsapp|telegram)\b.{0,30}\b(join|group|free)|\bjoin\b.{0,30}\b(discord|whatsapp|group)\b

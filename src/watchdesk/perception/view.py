@@ -223,6 +223,11 @@ class View:
             for row in rows
         ]
 
+    def news_delays(self, since: datetime) -> list[int]:
+        """Seconds from publication to arrival, of what was published and has arrived since then."""
+        sql = "SELECT max(seen_at - published_at, 0) FROM news WHERE published_at > ?1 AND seen_at BETWEEN ?1 AND ?2"
+        return [delay for (delay,) in self._db.all(sql, stamp(since), stamp(self.now))]
+
     def releases(self, symbol: str, since: datetime) -> list[Row]:
         """Earnings releases with their `text`, newest first."""
         sql = "SELECT * FROM news WHERE symbol = ? AND known_at > ? AND known_at <= ? AND text NOT NULL"

@@ -47,14 +47,15 @@ class Candidate:
     warnings: list[Reason]
     news: list[NewsItem]
     low_confidence: bool = False
+    demoted: bool = False
     comment: str = ""  # a judge's sentence
 
     @property
     def avoid(self) -> bool:
-        return len(self.warnings) >= 2 or any(warning.code == "warn_news" for warning in self.warnings)
+        return self.demoted or len(self.warnings) >= 2 or any(warning.code == "warn_news" for warning in self.warnings)
 
 
-Judge = Callable[[list[Candidate]], list[Candidate]]
+Judge = Callable[[list[Candidate], str], list[Candidate]]  # given the day too
 
 
 @dataclass
@@ -194,7 +195,7 @@ def screen(snapshot: Snapshot, limits: Limits, judge: Judge | None = None, *, co
         _candidate(symbol := snapshot.panel.symbols[columns[at]], scores[at], row, news.get(symbol, []))
         for at, row in zip(order, rows, strict=True)
     ]
-    result.chosen = (judge(candidates) if judge and candidates else candidates)[:CHOSEN]
+    result.chosen = (judge(candidates, result.day) if judge and candidates else candidates)[:CHOSEN]
     return result
 
 

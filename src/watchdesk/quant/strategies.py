@@ -1,5 +1,6 @@
 """The bundled strategies. A strategy is given one day's snapshot and names the columns to hold, best first."""
 
+from bisect import bisect_left
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from watchdesk.market.errors import BadInput
+from watchdesk.market.opinion import Card
 from watchdesk.quant.indicators import Grid
 from watchdesk.quant.screen import Judge, ranks, screen, weighted
 from watchdesk.quant.snapshot import Columns, Snapshot
@@ -65,6 +67,24 @@ def screener(limits: Limits, judge: Judge | None = None) -> Strategy:
         return np.array([snapshot.universe.panel.columns[symbol] for symbol in watched[:count]], dtype=np.intp)
 
     return Strategy("screen", choose)
+
+
+def follow_card(card: Card) -> Strategy:
+    """Buys after the first later close at its trigger, and sells after a close at its stop or target, or a horizon on."""
+
+    def choose(snapshot: Snapshot, count: int, parameters: Parameters) -> Columns:
+        panel = snapshot.panel
+        column, first = panel.columns[card.instrument], bisect_left(panel.days, card.day.isoformat())
+        adjusted = panel["adjusted"][first:, column]
+        closes = (adjusted * card.close / adjusted[0])[1:]
+        reached = np.flatnonzero(card.is_triggered_by(closes[: card.horizon]))
+        since = closes[reached[0] :] if len(reached) else closes[:0]
+        held = (
+            0 < len(since) <= card.horizon and (card.stop or 0) < since.min() and since.max() < (card.target or np.inf)
+        )
+        return np.array([column] * bool(held), dtype=np.intp)
+
+    return Strategy("card", choose)
 
 
 BUNDLED = {

@@ -52,7 +52,7 @@ def as_message(report: Report, *, notes: bool = True) -> str:
     return "\n".join(lines)
 
 
-def as_markdown(report: Report) -> str:
+def as_markdown(report: Report, images: Iterable[str] = ()) -> str:
     """The whole report, with a footnote on every figure."""
     cited: dict[str, Fact] = {}
 
@@ -67,6 +67,7 @@ def as_markdown(report: Report) -> str:
             lines.insert(1, "\t".join(["---"] * (lines[0].count("\t") + 1)))
             lines = ["| " + line.replace("\t", " | ") + " |" for line in lines]
         parts.append(("\n" if kind in ("item", "row") else "\n\n").join(lines))
+    parts[2:2] = [f"![]({path})" for path in images]
     if cited:
         parts += [f"## {catalogue(report.language)['sources']}", "\n".join(_footnotes(report, cited.values()))]
     return "\n\n".join(parts) + "\n"
@@ -97,6 +98,12 @@ def provenance(report: Report, fact: Fact) -> str:
     known = f"{fact.known_at.astimezone(ZoneInfo(report.timezone)):%Y-%m-%d %H:%M}"
     subject = f"{fact.instrument or ''} {measure(fact)}".strip()
     return words["footnote"].format(subject=subject, period=fact.period, source=source, known=known)
+
+
+def sources_of(text: str, report: Report) -> str:
+    """The footnotes of a text's first figures, on one line."""
+    keys = list(dict.fromkeys(key for key, _ in CITATION.findall(text)))[:4]
+    return " | ".join(provenance(report, report.facts[key]) for key in keys)
 
 
 def shareable(fact: Fact) -> bool:

@@ -112,6 +112,12 @@ class Voice(Formatter):
     def _as_word(self, word: str) -> str:
         return self.words.get(f"word_{word}", word)
 
+    def _as_term(self, code: str) -> str:
+        return self.words[code]
+
+    def measure(self, name: str) -> str:
+        return self.words.get(f"measure_{name}") or self.words.get(f"factor_{name}") or name.replace("_", " ")
+
     def _as_why(self, reasons: Iterable[Reason]) -> str:
         return self.words["sentence_gap"].join(map(self.explain, reasons))
 

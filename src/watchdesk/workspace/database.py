@@ -74,7 +74,8 @@ class Db(Database):
 
 def _open(path: Path, migrations: Migrations, *, durable: bool = False) -> Db:
     path.parent.mkdir(parents=True, exist_ok=True)
-    connection = sqlite3.connect(path, timeout=60, isolation_level=None)
+    # The analyst team's threads share connections, one thread at a time.
+    connection = sqlite3.connect(path, timeout=60, isolation_level=None, check_same_thread=False)
     db = Db(connection, execute_plugins=False)
     connection.execute("PRAGMA journal_mode = WAL")
     connection.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")

@@ -170,6 +170,17 @@ def create_runs(db: Database) -> None:
             private INTEGER NOT NULL)""",
         "CREATE TABLE trials (study TEXT, setting TEXT, sharpe REAL NOT NULL, PRIMARY KEY (study, setting))",
         "CREATE INDEX reports_known ON reports (known_at)",
+        """CREATE TABLE verdicts (
+            run TEXT PRIMARY KEY, symbol TEXT NOT NULL, at INTEGER NOT NULL, replayed INTEGER NOT NULL,
+            body TEXT NOT NULL)""",
+        "CREATE INDEX verdicts_at ON verdicts (at)",
+        """CREATE TABLE forecasts (
+            id TEXT PRIMARY KEY, at INTEGER, symbol TEXT, benchmark TEXT, horizon INTEGER, probability REAL,
+            skill TEXT, analyst TEXT, model TEXT, reason TEXT, claim TEXT, sources TEXT, confidence REAL, run TEXT,
+            replayed INTEGER)""",
+        "CREATE INDEX forecasts_symbol ON forecasts (symbol, at)",
+        "CREATE TABLE ratings (forecast TEXT PRIMARY KEY, at INTEGER NOT NULL, stars INTEGER NOT NULL)",
+        "CREATE TABLE tunings (at INTEGER NOT NULL, body TEXT NOT NULL)",
     )
 
 

@@ -40,6 +40,7 @@ class ModelSettings(Strict):
     context_tokens: int | None = Field(None, ge=2000)
     temperature: float | None = Field(None, ge=0, le=2)
     proxy: Url | None = None
+    parallel: int = Field(6, ge=1, le=32)  # calls at once, in the analyst team
     fallbacks: tuple["ModelSettings", ...] = ()
 
     @model_validator(mode="after")

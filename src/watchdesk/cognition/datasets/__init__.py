@@ -14,6 +14,7 @@ from watchdesk.cognition.datasets import (
     portfolio,
     results,
     screening,
+    theses,
     worth,
 )
 from watchdesk.cognition.roles import ROLES
@@ -28,12 +29,13 @@ LOADERS: dict[str, Callable[[Context], Any]] = {
     "earnings": events.earnings,
     "calendar": events.upcoming,
     "attribution": attribution.attribution,
-    "screen": screening.screened,
+    "screen": screening.picks,
     "results": results.results,
     "worth": worth.worth,
     "fear": mood.fear,
     "chains": mood.chains,
     "findings": findings.findings,
+    "theses": theses.theses,
     "mentioned": events.mentioned,
     "script": scripts.declared,
     "report": events.latest_report,

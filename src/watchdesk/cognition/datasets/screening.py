@@ -1,20 +1,27 @@
 """The screener's result, as facts."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 
 from watchdesk.cognition.context import Context
+from watchdesk.cognition.team.record import TrackRecord
 from watchdesk.market.calendar import calendar
+from watchdesk.market.clock import stamp
 from watchdesk.market.errors import NoData
 from watchdesk.market.fact import Fact
 from watchdesk.market.instrument import MARKETS, Market, market_of, parse
+from watchdesk.market.opinion import HORIZON, Forecast
 from watchdesk.perception.names import Names
 from watchdesk.quant.screen import Candidate, Judge, Screen, screen
 from watchdesk.quant.snapshot import Snapshot, Universe
+from watchdesk.quant.verdict import LEANING, chance_of
+from watchdesk.reports.views import filled, sources_of
+from watchdesk.workspace.staging import digest
 
 FEWEST_FOR_A_MARKET = 50  # with fewer stored, the nightly job would only rank the watchlist
 _UNITS = {"money_flow": "change", "news_tone": "number", "volatility": "fraction", "pe": "times", "pb": "times"}
 _UNITS |= dict.fromkeys(("roe", "gross_margin", "debt_to_assets"), "fraction")
+_SURE = 0.5  # the confidence of a pick, which nobody has researched
 _SHOWN_AS = {"earnings_yield": "pe", "book_yield": "pb"}
 
 
@@ -25,6 +32,7 @@ class Pick:
     parts: dict[str, Fact]
     reason: str
     avoid: bool
+    candidate: Candidate
 
 
 @dataclass(frozen=True)
@@ -91,7 +99,8 @@ def _pick(context: Context, candidate: Candidate, day: str) -> Pick:
     reason = context.voice.join(warnings if candidate.avoid else strengths)
     reason += say("but", warnings=warnings) if warnings and not candidate.avoid else ""
     parts = {name: score(f"{name}_score", value) for name, value in candidate.parts.items()}
-    return Pick(symbol, score("score", candidate.score), parts, reason, candidate.avoid)
+    reason = " ".join([candidate.comment or reason, *[say("flag_low_confidence")] * candidate.low_confidence])
+    return Pick(symbol, score("score", candidate.score), parts, reason, candidate.avoid, candidate)
 
 
 def screened(context: Context, judge: Judge | None = None) -> list[Screened]:
@@ -103,3 +112,55 @@ def screened(context: Context, judge: Judge | None = None) -> list[Screened]:
             Screened(universe.market, result, [_pick(context, each, result.day) for each in result.chosen], stale)
         )
     return found
+
+
+def picks(context: Context) -> list[Screened]:
+    """With the agents, if there is a model. Each pick is kept as a forecast."""
+    from watchdesk.cognition.team.crew import Crew  # the crew's prompts and tools import this module
+    from watchdesk.cognition.team.screeners import Screeners
+
+    assert context.trace
+    tier = None if context.assignment.payload.get("rules_only") else context.assignment.settings.models.heavy
+    crew, record = Crew(context, context.trace, tier), TrackRecord(context.runs, context.view.now)
+    found = screened(context, Screeners(crew) if tier else None)
+    context.cautions += (
+        [
+            *crew.notes(),
+            *(context.voice.say("note_agent_failed", cause=cause) for cause in list(crew.failures.values())[:1]),
+        ]
+        if tier
+        else []
+    )
+    for one in found:
+        for benchmark in () if one.stale else context.assignment.settings.sentinel.indices_of(one.market)[:1]:
+            model = tier.model if tier and not all(pick.candidate.low_confidence for pick in one.picks) else "rules"
+            forecasts = [_forecast(context, pick, benchmark, model) for pick in one.picks]
+            for at, forecast in enumerate(forecasts):
+                if record.drifts(forecast):
+                    one.picks[at] = replace(
+                        one.picks[at], reason=f"{one.picks[at].reason} {context.voice.say('flag_drift')}"
+                    )
+            record.add(forecasts)
+    return found
+
+
+def _forecast(context: Context, pick: Pick, benchmark: str, model: str) -> Forecast:
+    """Being chosen is a view, however low the ranks of a small universe make the score."""
+    report, lean, parts = context.report([]), max(pick.score.value - 50, LEANING), pick.candidate.parts
+    return Forecast(
+        id=digest(f"{pick.symbol} {pick.score.period} screener {model}", 10),
+        at=stamp(context.view.now),
+        symbol=pick.symbol,
+        benchmark=benchmark,
+        horizon=HORIZON,
+        probability=chance_of(50 - LEANING if pick.avoid else 50 + lean, _SURE),
+        skill="screen",
+        analyst="screener",
+        model=model,
+        reason=max(parts, key=parts.__getitem__),
+        claim=filled(pick.reason, report),
+        sources=sources_of(pick.reason, report),
+        confidence=None,
+        run=context.assignment.run,
+        replayed=bool(context.assignment.instant),
+    )

@@ -5,7 +5,15 @@ import os
 import sqlite3
 import sys
 
-from watchdesk.interfaces.cli import data, memory, running, skills, studies, trading  # noqa: F401 (they register their commands)
+from watchdesk.interfaces.cli import (  # noqa: F401 (they register their commands)
+    data,
+    memory,
+    research,
+    running,
+    skills,
+    studies,
+    trading,
+)
 from watchdesk.interfaces.cli.app import app
 from watchdesk.market.errors import DeskError
 

@@ -1,5 +1,6 @@
 """Screens and backtests, at a terminal."""
 
+import sys
 from typing import Annotated, Any, Literal
 
 import typer
@@ -24,16 +25,20 @@ def _show(result: dict[str, Any]) -> None:
 
 
 @app.command()
-def screen(market: MarketName = None, universe: Members = "") -> None:
+def screen(
+    market: MarketName = None,
+    universe: Members = "",
+    agents: Annotated[bool, typer.Option(help="Used if a model is configured.")] = True,
+) -> None:
     """Screen the stored stocks for twenty to watch or avoid."""
     from watchdesk.desk import studies
 
-    output(studies.screen(desk(), market, _words(universe)), _show)
+    output(studies.screen(desk(), market, _words(universe), agents=agents), _show)
 
 
 @app.command()
 def backtest(
-    strategy: Annotated[str, typer.Argument(help="screen, momentum, ma-cross, value, or a strategy file.")],
+    strategy: Annotated[str, typer.Argument(help="screen, momentum, ma-cross, value, a strategy file or a card.")],
     start: Annotated[str, typer.Option("--from", show_default="the first stored day")] = "2000-01-01",
     end: Annotated[str, typer.Option("--to", show_default="the last")] = "2099-12-31",
     market: MarketName = None,
@@ -48,6 +53,11 @@ def backtest(
         float | None, typer.Option(min=0, max=0.01, help="One fee, and no other rule or limit.")
     ] = None,
     check: Annotated[bool, typer.Option("--check", help="Only check the strategy for look-ahead.")] = False,
+    agents: Annotated[
+        Literal["none", "no-sentiment", "all", "ablation"],
+        typer.Option(help="In `screen`. An ablation runs the other three."),
+    ] = "none",
+    yes: Annotated[bool, typer.Option("--yes", help="Accept the agents' estimated cost.")] = False,
 ) -> None:
     """Test a strategy on stored history."""
     from watchdesk.desk import studies
@@ -55,8 +65,18 @@ def backtest(
     operations = desk()
     setup = {"top": top, "rebalance": rebalance, "fill": fill, "cash": cash, "flat_fee": flat_fee}
     experiment = studies.plan_experiment(operations, strategy, start, end, param or (), benchmark, **setup)
+    conduct = studies.check_look_ahead if check else studies.backtest
+    if agents != "none":
+        from watchdesk.desk.ablation import Ablation
+
+        if strategy != "screen" or check:
+            raise typer.BadParameter("--agents goes with the strategy `screen`, and without --check.")
+        ablation = Ablation(operations, agents)
+        print(ablation.estimate(experiment, market, _words(universe)), file=sys.stderr)
+        if not yes:
+            typer.confirm("Go on?", abort=True, err=True)
+        conduct = ablation.run
     with progress_bars() as progress:
-        conduct = studies.check_look_ahead if check else studies.backtest
         result = conduct(operations, experiment, market, _words(universe), progress)
     output(result, _show)
     if check and result["verdict"] != "passed":

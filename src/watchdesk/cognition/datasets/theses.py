@@ -1,0 +1,47 @@
+"""Each holding against what the desk and the owner have said about it."""
+
+from dataclasses import dataclass
+from math import prod
+
+from watchdesk.cognition.context import Context
+from watchdesk.cognition.datasets.moves import price_facts
+from watchdesk.cognition.grounding import cite_figures
+from watchdesk.cognition.memory import Memory
+from watchdesk.cognition.team.record import TrackRecord
+from watchdesk.market.opinion import Verdict
+from watchdesk.reports.voice import plain
+
+
+@dataclass(frozen=True)
+class Thesis:
+    symbol: str
+    standing: str  # the price against the latest card
+    claims: list[str]  # theses, and what would prove them wrong
+    reached: bool  # whether a target or a stop has been
+
+
+def theses(context: Context) -> list[Thesis]:
+    now, say, found = context.view.now, context.voice.say, []
+    verdicts = {each.card.instrument: each for each in TrackRecord(context.runs, now).latest()}
+    memory = Memory(context.assignment.workspace, context.voice.zone, now)
+    for symbol in context.assignment.holdings.positions:
+        verdict, notes = verdicts.get(symbol), memory.theses(symbol, private=True)[-2:]
+        doubts = [*(each.wrong_if for each in context.assignment.trades if each.order.symbol == symbol and each.fill_price), verdict and verdict.card.wrong_if]
+        notes += [say("proposal_wrong_if", text=text) for text in list(filter(None, doubts))[-1:]]
+        standing, reached = _standing(context, verdict) if verdict else ("", False)
+        if standing or notes:
+            claims = [cite_figures(context.facts, plain(text, 400), symbol, "the desk's notes", now) for text in notes]
+            found.append(Thesis(symbol, standing, claims, reached))
+    return sorted(found, key=lambda each: not each.reached)
+
+
+def _standing(context: Context, verdict: Verdict) -> tuple[str, bool]:
+    card, view = verdict.card, context.view
+    if not ((quote := view.quotes([card.instrument]).get(card.instrument)) and card.stop and card.target):
+        return context.voice.say("thesis_no_levels", verdict=verdict), False
+    price, side = price_facts(context, quote)[0], 1 if card.direction == "long" else -1
+    factor = prod(each.factor for each in view.actions([card.instrument], card.day) if card.day < each.day <= quote.day)
+    origin = {"period": card.day, "known_at": verdict.at, "source": verdict.report}
+    stop, target = (context.facts.add(card.instrument, name, level / factor, price.unit, **origin) for name, level in (("stop", card.stop), ("target", card.target)))  # type: ignore[arg-type]
+    state = "target" if side * (price.value - target.value) >= 0 else "stop" if side * (price.value - stop.value) <= 0 else "between"
+    return context.voice.say(f"thesis_{state}", verdict=verdict, price=price, stop=stop, target=target), state != "between"

@@ -1,0 +1,20 @@
+"""The analyst team, as a tool of the chat agent."""
+
+from watchdesk.cognition.context import Context
+from watchdesk.cognition.tools.registry import tool
+from watchdesk.market.errors import DeskError
+from watchdesk.market.opinion import Depth
+
+MOST_A_QUESTION = 3
+
+
+@tool("team")
+def research(context: Context, symbol: str, depth: Depth = "deep") -> str:
+    """The analyst team's verdict and strategy card for one stock. It is slow, and the owner gets its report."""
+    from watchdesk.cognition.team import runs
+
+    if (done := sum("-research-" in path for path in context.attachments)) >= MOST_A_QUESTION:
+        raise DeskError(f"one question researches at most {MOST_A_QUESTION} stocks.")
+    found = runs.research(context, context.resolve(symbol), depth, suffix=f"-research{done}")
+    context.attachments += [found.verdict.report, *found.attachments[:-1]]
+    return "\n".join(block.text for block in context.adopt(found.report).blocks)
