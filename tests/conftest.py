@@ -21,6 +21,7 @@ for name in list(os.environ):
         del os.environ[name]
 # libcurl is invisible to the guard, so whatever it might try is sent to a dead proxy on loopback.
 os.environ |= {"ALL_PROXY": "http://127.0.0.1:9", "NO_PROXY": "127.0.0.1,localhost"}
+os.environ["HF_ENDPOINT"] = "http://127.0.0.1:9"
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 

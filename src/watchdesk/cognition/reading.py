@@ -186,7 +186,7 @@ class Reading:
         carried = _meanings(before[-1:]) or (
             previous.measures if previous else _meanings(_within(spots, span[1], high)[:1])
         )
-        is_new_subject = _within(self.mentions, low, span[0]) and _within(self._words["signs"], low, high)
+        is_new_subject = bool(_within(self.mentions, low, span[0])) and bool(_within(self._words["signs"], low, high))
         return carried if is_of_statements(carried) and not is_new_subject else carried | {"price"}
 
     def _qualifiers(self, span: Span) -> frozenset[str]:
@@ -211,7 +211,7 @@ class Reading:
 
     def _bases(self, span: Span, kin: Said | None) -> frozenset[str]:
         """Of each group, such as one, five or twenty sessions, the one nearest to the figure."""
-        found = set()
+        found: set[str] = set()
         for group in words()["groups"].values():
             spots = [spot for spot in self._words["bases"] if spot[2] in group]
             after = self._paired(spots, span) or self._attached(spots, span, "basis_link")[:1]

@@ -84,7 +84,7 @@ def follow_card(card: Card) -> Strategy:
         )
         return np.array([column] * bool(held), dtype=np.intp)
 
-    return Strategy("card", choose)
+    return Strategy("card", choose, version=f"{card.instrument} {card.day}")
 
 
 BUNDLED = {

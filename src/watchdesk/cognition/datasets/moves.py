@@ -134,7 +134,7 @@ def _compare_with_history(context: Context, move: Move, change: Fact, quote: Quo
             quote.symbol, "volume", quote.volume, "shares", period=quote.day, known_at=quote.at, source=quote.source
         )
         usual_volume = past("mean_volume", mean, "shares", f"{days[-VOLUME_DAYS:][0]}/{days[-1]}")
-        move.volume = context.facts.derive("volume_ratio", quote.volume / mean, "times", today, usual_volume)
+        move.volume = context.facts.derive("relative_volume", quote.volume / mean, "times", today, usual_volume)
     year = closes[days >= (quote.day - timedelta(days=365)).isoformat()]
     if len(year) >= YEAR - 10:
         move.extreme = "year_high" if quote.price > year.max() else "year_low" if quote.price < year.min() else None

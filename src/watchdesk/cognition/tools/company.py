@@ -31,13 +31,21 @@ def _company(context: Context, symbol: str) -> Company:
 
 
 @tool("market", needs=("fundamentals",))
-def get_statements(context: Context, symbol: str, statement: Literal["income", "balance", "cash_flow"] = "income", quarters: Quarters = 4) -> str:
+def get_statements(
+    context: Context,
+    symbol: str,
+    statement: Literal["income", "balance", "cash_flow"] = "income",
+    quarters: Quarters = 4,
+) -> str:
     """Statement lines for single quarters, and over the last twelve months."""
     company, measures = _company(context, symbol), _STATEMENTS[statement]
     read = company.books.balance if statement == "balance" else company.books.quarter
-    lines = [f"{end}: {listed(company.fact(name, read(name, end), end) for name in measures)}" for end in company.periods[-quarters:]]
+    lines = [
+        f"{end}: {listed(company.fact(name, read(name, end), end) for name in measures) or 'gap'}"
+        for end in company.periods[-quarters:]
+    ]
     if statement != "balance":
-        lines.append(f"Twelve months to {company.periods[-1]}: {listed(map(company.trailing, measures))}")
+        lines.append(f"Twelve months to {company.periods[-1]}: {listed(map(company.trailing, measures)) or 'gap'}")
     return "\n".join([context.voice.label(company.symbol), *lines])
 
 
@@ -45,8 +53,13 @@ def get_statements(context: Context, symbol: str, statement: Literal["income", "
 def get_ratios(context: Context, symbol: str, quarters: Quarters = 4) -> str:
     """Margins, ROE, growth, turnover, solvency and cash quality by quarter. ! marks a jump from the year before."""
     company = _company(context, symbol)
-    rows = (f"{row.name}: " + " | ".join(f"{fact or 'gap'}{'!' * jump}" for fact, jump in row.cells[-quarters:]) for row in company.ratios)
-    return "\n".join([f"{context.voice.label(company.symbol)}: {' | '.join(map(str, company.periods[-quarters:]))}", *rows])
+    rows = (
+        f"{row.name}: " + " | ".join(f"{fact or 'gap'}{'!' * jump}" for fact, jump in row.cells[-quarters:])
+        for row in company.ratios
+    )
+    return "\n".join(
+        [f"{context.voice.label(company.symbol)}: {' | '.join(map(str, company.periods[-quarters:]))}", *rows]
+    )
 
 
 @tool("market", needs=("fundamentals", "listings"))
@@ -56,7 +69,12 @@ def get_peers(context: Context, symbol: str) -> str:
     peers = context.view.peers(company.symbol)
     context.mentioned.update(peers[:12])
     ranks = [f"{row.name}: {listed((row.percentile, row.median))} among {row.peers}" for row in company.standings]
-    return "\n".join([f"{len(peers)} peers: {', '.join(map(context.voice.label, peers[:12]))}", *(ranks or ["Too few have statements to rank by."])])
+    return "\n".join(
+        [
+            f"{len(peers)} peers: {', '.join(map(context.voice.label, peers[:12]))}",
+            *(ranks or ["Too few have statements to rank by."]),
+        ]
+    )
 
 
 @tool("market", needs=("quotes", "bars", "fundamentals", "valuation"))
@@ -72,5 +90,7 @@ def read_release(context: Context, symbol: str, page: Annotated[int, Field(ge=1,
     if not (rows := context.view.releases(symbol := context.resolve(symbol), context.view.now - timedelta(days=200))):
         raise NoData(f"no release of {symbol} is stored.")
     row, text = rows[0], plain(rows[0]["text"], 10**6)
-    part = cite_figures(context.facts, text[(page - 1) * _PAGE : page * _PAGE], symbol, plain(row["title"], 80), moment(row["known_at"]))
+    part = cite_figures(
+        context.facts, text[(page - 1) * _PAGE : page * _PAGE], symbol, plain(row["title"], 80), moment(row["known_at"])
+    )
     return f"{plain(row['title'])}, page {page} of {-(-len(text) // _PAGE)}:\n{part}"

@@ -762,3 +762,4 @@ ablation_none: Rules only
 ablation_no-sentiment: Agents without sentiment
 ablation_all: Every agent
 agents_unjudged: "{count:,} times, an agent failed and a stock kept its rule score."
+measure_relative_volume: volume against the last 20 sessions

@@ -833,3 +833,4 @@ ablation_none: 仅规则
 ablation_no-sentiment: 代理（不含情绪）
 ablation_all: 全部代理
 agents_unjudged: "有 {count:,} 次代理失败，相应股票沿用规则评分。"
+measure_relative_volume: 成交量相对 20 日均量
