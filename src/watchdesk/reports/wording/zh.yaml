@@ -186,7 +186,6 @@ measure_daily_volatility: 日波动率
 measure_move_size: 波动倍数
 measure_volume: 成交量
 measure_mean_volume: 平均成交量
-measure_volume_ratio: 成交量倍数
 measure_revenue: 营业收入
 measure_net_income: 净利润
 measure_revenue_growth: 营收同比
@@ -834,3 +833,4 @@ ablation_no-sentiment: 代理（不含情绪）
 ablation_all: 全部代理
 agents_unjudged: "有 {count:,} 次代理失败，相应股票沿用规则评分。"
 measure_relative_volume: 成交量相对 20 日均量
+measure_volume_ratio: 量比
