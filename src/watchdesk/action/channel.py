@@ -19,6 +19,13 @@ class Letter:
 
 
 @dataclass(frozen=True)
+class SentFile:
+    name: str  # as the sender gave it
+    caption: str
+    content: bytes | Reason  # or why it was not downloaded
+
+
+@dataclass(frozen=True)
 class Incoming:
     """Something that a person did in the chat."""
 
@@ -29,6 +36,7 @@ class Incoming:
     about_subject: str | None = None  # what that message's own buttons act on
     button: str | None = None
     altered: bool = False  # forwarded or edited
+    file: SentFile | None = None
 
 
 class Undelivered(Exception):

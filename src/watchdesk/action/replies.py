@@ -2,12 +2,14 @@
 
 import re
 import unicodedata
+from pathlib import Path
 
-from watchdesk.action.channel import Incoming
+from watchdesk.action.channel import Incoming, SentFile
 from watchdesk.action.gate import Gate
 from watchdesk.action.publishing import Posts
 from watchdesk.market.clock import stamp
 from watchdesk.market.errors import Reason, because
+from watchdesk.workspace.inbox import Note, receive
 
 _ANSWERS = {"yes": True, "confirm": True, "确认": True, "no": False, "取消": False, "拒绝": False}
 _BUTTONS = {"approve": True, "reject": False, "cancel": False}
@@ -19,7 +21,8 @@ def read_answer(text: str) -> bool | None:
 
 
 class Replies:
-    def __init__(self, gate: Gate, posts: Posts) -> None:
+    def __init__(self, gate: Gate, posts: Posts, inbox: Path) -> None:
+        self.inbox = inbox
         self.gate, self.posts, self.outbox, self.db = gate, posts, gate.outbox, gate.db
 
     def decide(self, subject: str, approve: bool, person: str, via: str) -> Reason:
@@ -38,7 +41,21 @@ class Replies:
                 text, buttons = self.outbox.voice.explain(reason), ("cancel",) * bool(subject)
                 self.outbox.send(f"reply:{incoming.id}", "notice", text, subject=subject, buttons=buttons)
 
+    def _keep(self, incoming: Incoming, file: SentFile) -> Reason | None:
+        """The owner is answered once it has been read."""
+        if isinstance(file.content, Reason):
+            return file.content
+        try:
+            receive(
+                self.inbox, incoming.id, file.name, file.content, Note(caption=file.caption, forwarded=incoming.altered)
+            )
+        except OSError as error:  # or the update would come again for ever, ahead of every confirmation
+            return because("file_not_fetched", cause=error.strerror)
+        return None
+
     def _act(self, incoming: Incoming) -> Reason | None:
+        if incoming.file:
+            return self._keep(incoming, incoming.file)
         subject = self._subject(incoming)
         if incoming.button:
             verb, _, target = incoming.button.partition(":")

@@ -5,6 +5,7 @@ import logging
 import warnings
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from datetime import timedelta
 
 import httpx
@@ -13,7 +14,7 @@ from telegram.error import BadRequest, Conflict, Forbidden, InvalidToken, RetryA
 from telegram.request import HTTPXRequest
 from telegram.warnings import PTBDeprecationWarning
 
-from watchdesk.action.channel import Incoming, Letter, Undelivered
+from watchdesk.action.channel import Incoming, Letter, SentFile, Undelivered
 from watchdesk.market.errors import Reason, because
 from watchdesk.perception.connectors.web import certificates
 from watchdesk.reports.views import HEADING
@@ -21,6 +22,7 @@ from watchdesk.workspace.secrets import redact
 from watchdesk.workspace.settings import Telegram
 
 POLL_SECONDS, TIMEOUT_SECONDS = 25, 10
+MOST_MEGABYTES, DOWNLOAD_SECONDS = 20, 60  # the Bot API hands over no larger file
 _UPDATES = ("message", "edited_message", "callback_query")
 log = logging.getLogger(__name__)
 warnings.filterwarnings("ignore", category=PTBDeprecationWarning, message=".*retry_after")
@@ -36,7 +38,9 @@ class TelegramChannel:
             for _ in range(2)
         ]
         base = settings.base_url.rstrip("/").removesuffix("/bot")
-        self._bot = Bot(token, f"{base}/bot", request=self._requests[0], get_updates_request=self._requests[1])
+        self._bot = Bot(
+            token, f"{base}/bot", f"{base}/file/bot", request=self._requests[0], get_updates_request=self._requests[1]
+        )
 
     @property
     def _owner(self) -> int | None:
@@ -104,11 +108,33 @@ class TelegramChannel:
             report(None)
             for update in updates:
                 if incoming := self._read(update):
-                    hear(incoming)
+                    hear(replace(incoming, file=await self._download(update.message)))
                 offset = update.update_id + 1
                 if update.callback_query and incoming:
                     with suppress(TelegramError):  # it only stops the button's spinner
                         await update.callback_query.answer()
+
+    async def _download(self, message: Message | None) -> SentFile | None:
+        if message is None or message.chat.id != self._owner:
+            return None
+        kinds = {
+            "document": message.document,
+            "photo.jpg": message.photo[-1] if message.photo else None,
+            "voice.ogg": message.voice,
+            "audio.mp3": message.audio,
+            "video.mp4": message.video or message.video_note,
+        }
+        name, file = next(((name, file) for name, file in kinds.items() if file), ("", None))
+        if file is None:
+            return None
+        content: bytes | Reason = because("file_over_bot_limit", most=MOST_MEGABYTES)
+        if (file.file_size or 0) <= MOST_MEGABYTES * 2**20:
+            try:
+                async with asyncio.timeout(DOWNLOAD_SECONDS):
+                    content = bytes(await (await self._bot.get_file(file.file_id)).download_as_bytearray())
+            except (TelegramError, TimeoutError) as error:
+                content = because("file_not_fetched", cause=redact(str(error)) or "timed out")
+        return SentFile(getattr(file, "file_name", None) or name, message.caption or "", content)
 
     def _read(self, update: Update) -> Incoming | None:
         """None for anything that is not from the owner."""

@@ -10,6 +10,7 @@ from watchdesk.market.errors import Reason
 from watchdesk.market.instrument import MARKETS, Market, market_of
 from watchdesk.market.proposal import Order
 from watchdesk.market.quote import Quote
+from watchdesk.market.statement import Statement
 from watchdesk.perception.connectors.base import ConnectorSettings
 from watchdesk.trading.account import Holdings
 from watchdesk.trading.limits import Limits
@@ -77,3 +78,4 @@ class Result(BaseModel):
     report: str | None = None  # relative to the workspace
     message: str | None = None
     attachments: list[str] = Field(default_factory=list)
+    statement: Statement | None = None  # read from a broker's export in the inbox

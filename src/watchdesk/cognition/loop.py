@@ -6,17 +6,29 @@ import time
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
+from functools import partial
+from hashlib import sha256
 from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 
 from watchdesk.cognition.context import Context
 from watchdesk.cognition.grounding import Grounded
-from watchdesk.cognition.models import Call, Conversation, ModelError, ToolSpec, Turn, converse, dollars, tokens_in
+from watchdesk.cognition.models import (
+    Call,
+    Conversation,
+    ModelError,
+    ToolSpec,
+    Turn,
+    converse,
+    dollars,
+    tokens_in,
+    transcript,
+)
 from watchdesk.cognition.roles import BRIEFS
 from watchdesk.cognition.trace import Trace, spent_today
 from watchdesk.market.errors import DeskError
-from watchdesk.workspace.settings import ModelSettings
+from watchdesk.workspace.settings import ModelSettings, Transcription
 from watchdesk.workspace.staging import digest, first_problem
 
 MOST_TURNS, MOST_REPEATS, MOST_RETRIES, MOST_CALLS_A_TURN, MOST_TOKENS = 10, 3, 2, 40, 400_000
@@ -141,14 +153,41 @@ class Session:
 
         return self._with_fallbacks(attempt)
 
+    def look(self, system: str, jpegs: Sequence[bytes]) -> str:
+        def attempt() -> str:
+            self.trace.record("prompt", {"name": self.name, "system": system, "task": f"{len(jpegs)} pictures"})
+            conversation = converse(self.model, self.context.assignment.keys, system, (), None)
+            conversation.show(jpegs)
+            return self._ask(conversation).text
+
+        return self._with_fallbacks(attempt)
+
+    def transcribe(self, wav: bytes, seconds: float) -> str:
+        def attempt() -> str:
+            model = self.model
+            assert isinstance(model, Transcription)
+            key = digest(f"{model.base_url} {model.model} {sha256(wav).hexdigest()}", 64)
+            if (text := self.trace.cached(key)) is None:
+                self._check_allowance(usd := model.cost(seconds))
+                text = self._answers[key] = self._send(partial(transcript, model, self.context.assignment.keys, wav))
+                detail = {"name": self.name, "model": model.model, "text": text, "calls": []}
+                self.trace.record("model_call", detail, tokens_in=0, tokens_out=0, usd=usd)
+            return text
+
+        return self._with_fallbacks(attempt)
+
     def _ask(self, conversation: Conversation) -> Turn:
         key = digest(json.dumps([self.model.base_url, conversation.request], default=str), 64)
         if (cached := self.trace.cached(key)) is not None:
             self.trace.record("cached_answer", {"name": self.name, "model": self.model.model})
             return conversation.take(json.loads(cached))
-        self.trace.promised += (price := self._check_allowance(tokens_in(conversation.request)))
+        self.trace.promised += (
+            price := self._check_allowance(
+                dollars(self.model, Turn("", [], None, tokens_in(conversation.request), 500))
+            )
+        )
         try:
-            answer = self._send(conversation)
+            answer = self._send(conversation.send)
         finally:
             self.trace.promised -= price
         turn = conversation.take(answer)
@@ -171,7 +210,7 @@ class Session:
         key = self.context.assignment.keys.get(self.model.key_name, "")
         return f"refused:{digest(f'{self.model.base_url} {self.model.provider} {key}')}"
 
-    def _check_allowance(self, tokens: int) -> float:
+    def _check_allowance(self, price: float) -> float:
         """Returns what the call is likely to cost."""
         context, settings = self.context, self.context.assignment.settings
         if self.trace.tokens > MOST_TOKENS:
@@ -180,7 +219,6 @@ class Session:
             raise Unavailable(context.voice.say("note_key_refused", name=self.model.key_name))
         budget = settings.models.daily_budget_usd
         allowed = budget * (1 if context.assignment.role in BRIEFS else 1 - KEPT_FOR_BRIEFS)
-        price = dollars(self.model, Turn("", [], None, tokens, 500))
         if (
             price
             and spent_today(self.trace.db, context.view.now, settings.zone) + self.trace.promised + price > allowed
@@ -188,13 +226,13 @@ class Session:
             raise Unavailable(context.voice.say("note_budget", budget=budget))
         return price
 
-    def _send(self, conversation: Conversation, attempt: int = 0) -> object:
+    def _send(self, send: Callable[[float], Answer], attempt: int = 0) -> Answer:
         """Ends before the run's deadline, so that the figures can still be reported."""
         if (left := self.context.seconds_left) <= 0:
             raise ModelError(f"{self.model.model}: it had not answered by the job's deadline.")
         try:
             with self.context.waiting():
-                answer = conversation.send(min(self.model.timeout.total_seconds(), left))
+                answer = send(min(self.model.timeout.total_seconds(), left))
         except ModelError as error:
             if error.status == 401:
                 self.trace.db.note(self._key_note, 1)
@@ -205,7 +243,7 @@ class Session:
             return answer
         with self.context.waiting():
             time.sleep(max(0, min(2**attempt, self.context.seconds_left)))
-        return self._send(conversation, attempt + 1)
+        return self._send(send, attempt + 1)
 
 
 def repair_request(dropped: Sequence[tuple[str, str]]) -> str:

@@ -3,6 +3,7 @@
 import json
 import math
 import re
+from base64 import b64encode
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -54,6 +55,8 @@ class Conversation(Protocol):
 
     def say(self, text: str) -> None: ...
 
+    def show(self, jpegs: Sequence[bytes]) -> None: ...
+
     def report(self, results: Sequence[tuple[Call, str]]) -> None: ...
 
     def send(self, seconds: float) -> object:
@@ -70,10 +73,28 @@ def converse(
     tools: Sequence[ToolSpec],
     schema: type[BaseModel] | None,
 ) -> Conversation:
+    kind = _Anthropic if model.provider == "anthropic" else _OpenAI
+    return kind(model, _key(model, keys), system, tools, schema)
+
+
+def _key(model: ModelSettings, keys: Mapping[str, str]) -> str:
     key = keys.get(model.key_name)
     if not key and not model.base_url:
         raise ModelError(f"{model.key_name} is not set. Put it in .env.")
-    return (_Anthropic if model.provider == "anthropic" else _OpenAI)(model, key or "none", system, tools, schema)
+    return key or "none"
+
+
+def transcript(model: ModelSettings, keys: Mapping[str, str], wav: bytes, seconds: float) -> str:
+    import openai
+
+    sdk = client("openai", _key(model, keys), model.base_url, model.proxy, model.is_local)
+    try:
+        file = ("sound.wav", wav, "audio/wav")
+        return str(sdk.audio.transcriptions.create(model=model.model, file=file, timeout=seconds).text.strip())
+    except openai.APIError as error:
+        raise failure(model, error) from None
+    except _UNREADABLE:
+        raise ModelError(f"{model.model}: the server's answer is not a transcription.") from None
 
 
 @lru_cache(maxsize=8)
@@ -89,8 +110,8 @@ def client(provider: str, key: str, base_url: str | None, proxy: str | None, loc
 
 
 def tokens_in(request: object) -> int:
-    """An estimate: four letters to a token, and a Chinese character to two thirds of one."""
-    text = json.dumps(request, ensure_ascii=False, default=str)
+    """An estimate: four letters to a token, and a Chinese character to two thirds of one. A JPEG is 300."""
+    text = re.sub(r"/9j/[\w+/=]{100,}", "x" * 1200, json.dumps(request, ensure_ascii=False, default=str))
     return round(len(text) / 4 + (len(text.encode()) - len(text)) / 5)
 
 
@@ -159,6 +180,11 @@ class _Anthropic:
 
     def say(self, text: str) -> None:
         self.request["messages"].append({"role": "user", "content": text})
+
+    def show(self, jpegs: Sequence[bytes]) -> None:
+        sources = ({"type": "base64", "media_type": "image/jpeg", "data": b64encode(jpeg).decode()} for jpeg in jpegs)
+        blocks = [{"type": "image", "source": source} for source in sources]
+        self.request["messages"].append({"role": "user", "content": blocks})
 
     def report(self, results: Sequence[tuple[Call, str]]) -> None:
         blocks = [{"type": "tool_result", "tool_use_id": call.id, "content": text} for call, text in results]
@@ -233,6 +259,11 @@ class _OpenAI:
 
     def say(self, text: str) -> None:
         self.request["messages"].append({"role": "user", "content": text})
+
+    def show(self, jpegs: Sequence[bytes]) -> None:
+        urls = (f"data:image/jpeg;base64,{b64encode(jpeg).decode()}" for jpeg in jpegs)
+        parts = [{"type": "image_url", "image_url": {"url": url}} for url in urls]
+        self.request["messages"].append({"role": "user", "content": parts})
 
     def report(self, results: Sequence[tuple[Call, str]]) -> None:
         self.request["messages"] += [

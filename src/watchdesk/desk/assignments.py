@@ -18,6 +18,7 @@ from watchdesk.market.clock import moment, stamp
 from watchdesk.market.errors import Reason
 from watchdesk.market.instrument import Market
 from watchdesk.trading.account import Holdings
+from watchdesk.workspace import inbox
 
 _WEEK, _DAY, _MOST_TRADES = timedelta(days=7), timedelta(days=1), 8
 
@@ -40,10 +41,10 @@ def assign(
         stamp(now),
         json.dumps(days),
     )
-    fetches = informed and not hub.offline
-    key_names = [
-        model.key_name for tier in hub.config.settings.models.tiers for model in (tier, *tier.fallbacks) if not collects
-    ]
+    fetches = informed and not hub.offline and name != inbox.JOB
+    models = hub.config.settings.models
+    tiers = [models.vision, models.transcription] if name == inbox.JOB else [] if collects else [*models.tiers]
+    key_names = [model.key_name for tier in tiers if tier for model in (tier, *tier.fallbacks)]
     key_names += [endpoint.key_name] if informed and (endpoint := hub.config.settings.memory.endpoint) else []
     key_names += [key for connector in (hub.sources.connectors if fetches else ()) for key in connector.key_names]
     return Assignment(

@@ -13,6 +13,7 @@ from watchdesk.action.outbox import Courier
 from watchdesk.desk.cards import Cards
 from watchdesk.desk.custodian import BrokerReader, Custodian
 from watchdesk.desk.hub import Hub
+from watchdesk.desk.inbox import Inbox
 from watchdesk.desk.intake import Intake
 from watchdesk.desk.lookout import NewsWatch, Poller
 from watchdesk.desk.requests import Clerk
@@ -51,7 +52,8 @@ class Daemon:
         self._workers = Workers(hub)
         full, aside = mode == "full", mode == "aside"
         self.courier = Courier(hub.outbox, channel, self.wake, new_only=aside)
-        custodian = Custodian(hub)
+        custodian, clerk = Custodian(hub), Clerk(hub, self.requests)
+        self._inbox = Inbox(hub, clerk, self._workers.launch)
         watchers: list[Lane] = [
             Sentinel(hub, lambda: self._stale.add(custodian)),
             NewsWatch(hub),
@@ -62,16 +64,17 @@ class Daemon:
         self._lanes: list[Lane] = [
             *(watchers if full else []),
             *(networked if full and hub.live else []),
-            Clerk(hub, self.requests),
+            *([self._inbox] if full and not hub.workspace.is_replay else []),
+            clerk,
             *([] if aside else [hub.gate]),
             Intake(hub, aside=aside),
-            Scheduler(hub, self._workers.launch, lambda run: self._spawn("scheduler", run), plans=full),
+            Scheduler(hub, self._inbox.launch, lambda run: self._spawn("scheduler", run), plans=full),
             self.courier,
         ]
         self._stale, self._busy = set(self._lanes), set[Lane]()
         self._due: dict[Lane, datetime | None] = {}
         self._resting: dict[Lane, datetime] = {}
-        self._inboxes = staging.folders(hub.workspace)
+        self._inboxes = [*staging.folders(hub.workspace), self._inbox.folder]
         self._seen: object = None
 
     async def __aenter__(self) -> Self:
@@ -126,6 +129,14 @@ class Daemon:
         while self._tasks:
             await self.wait(None)
             self.tick(self.hub.clock.now())
+
+    async def read_inbox(self) -> None:
+        """For an errand. A file that is still growing is left for later."""
+        await self._inbox.tick(now := self.hub.clock.now())
+        if due := self._inbox.next_due(now):
+            await asyncio.sleep((due - now).total_seconds())
+            await self._inbox.tick(max(due, self.hub.clock.now()))
+        await self.settle()
 
     async def flush(self, seconds: float) -> None:
         """Give messages that are being retried a last chance before the process ends."""

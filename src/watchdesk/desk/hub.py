@@ -27,6 +27,7 @@ from watchdesk.perception.feed import Feed, LiveFeed, StoredFeed
 from watchdesk.perception.sources import Sources
 from watchdesk.perception.view import View
 from watchdesk.reports.voice import Voice
+from watchdesk.workspace import inbox
 from watchdesk.workspace.database import open_desk, open_market, open_runs
 from watchdesk.workspace.paths import Workspace
 from watchdesk.workspace.secrets import load_secrets
@@ -62,7 +63,7 @@ class Hub:
             self.accounts.shadow, self.proposals, self.view, lambda: self.config.limits.stop_loss_ratio
         )
         self.posts = Posts(self.outbox, workspace.outputs / "published")
-        self.replies = Replies(self.gate, self.posts)
+        self.replies = Replies(self.gate, self.posts, inbox.folder(workspace))
 
     def _voice(self) -> Voice:
         return Voice(self.config.settings.language, self.config.settings.zone, self.view)

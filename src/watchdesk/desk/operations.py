@@ -24,6 +24,7 @@ from watchdesk.desk.site import Site
 from watchdesk.market.clock import moment, stamp
 from watchdesk.market.errors import BadInput, DeskError
 from watchdesk.perception.names import Names
+from watchdesk.workspace import inbox
 from watchdesk.workspace.database import Row, open_requests
 
 Record = dict[str, Any]
@@ -135,6 +136,16 @@ class Desk:
         assert row
         questions = [subject for _, subject in letters if subject]
         return self._run_record(row) | {"message": "\n\n".join(text for text, _ in letters), "questions": questions}
+
+    def read_inbox(self) -> list[str]:
+        """Read the owner's new files, unless a daemon is there to do it. Returns what became of each."""
+        if not (self.site.live and inbox.waiting(inbox.folder(self.site.workspace))):
+            return []
+        before = self.hub.db.value("SELECT coalesce(max(id), 0) FROM outbox")
+        self.errand(lambda daemon: daemon.read_inbox())
+        return [
+            text for (text,) in self.hub.db.all("SELECT text FROM outbox WHERE id > ? AND key GLOB 'file:*'", before)
+        ]
 
     def take_in(self, run: str) -> list[str]:
         """Put the proposals of a run made in this process to risk, and return what the owner is then told."""

@@ -85,7 +85,7 @@ class Clerk:
     async def _prices(self, request: str, at: datetime, symbols: list[str]) -> Answer:
         return {name: (quote.price, stamp(quote.at)) for name, quote in self.hub.view.quotes(symbols).items()}
 
-    def _manual(self, name: str | None, *, may_be_new: bool = False) -> str:
+    def manual(self, name: str | None, *, may_be_new: bool = False) -> str:
         """The manual account that is meant."""
         kinds = {account.name: account.kind for account in self.hub.accounts.all} | {SHADOW: PAPER}
         manual = [each for each, kind in kinds.items() if kind == "manual"]
@@ -99,8 +99,11 @@ class Clerk:
         return name
 
     async def _statement(self, request: str, at: datetime, statement: Answer, account: str | None) -> Answer:
-        hub, name = self.hub, self._manual(account, may_be_new=True)
-        differences = hub.accounts.reconcile(name, Statement.model_validate(statement), f"import:{request}")
+        return await self.take_statement(request, Statement.model_validate(statement), account)
+
+    async def take_statement(self, request: str, statement: Statement, account: str | None) -> Answer:
+        hub, name = self.hub, self.manual(account, may_be_new=True)
+        differences = hub.accounts.reconcile(name, statement, f"import:{request}")
         await hub.feed.quotes(list(hub.accounts.get(name).ledger.holdings().positions))
         before = hub.db.value("SELECT coalesce(max(id), 0) FROM outbox")
         hub.accounts.apply_actions()
@@ -109,7 +112,7 @@ class Clerk:
         return {"account": name, "changes": differences, "messages": told}
 
     async def _cash(self, request: str, at: datetime, currency: str, amount: float, account: str | None) -> Answer:
-        name = self._manual(account)
+        name = self.manual(account)
         self.hub.accounts.get(name).ledger.book_cash(f"cash:{request}", at.date(), currency, to_cash(amount))
         return {"account": name}
 
@@ -137,7 +140,7 @@ class Clerk:
             for each in self.hub.accounts.real
             if each.kind == "manual" and symbol in each.ledger.holdings().positions
         ]
-        ledger = self.hub.accounts.get(self._manual(account or (holders[0] if len(holders) == 1 else None))).ledger
+        ledger = self.hub.accounts.get(self.manual(account or (holders[0] if len(holders) == 1 else None))).ledger
         self._check_price(symbol, price)
         if not ledger.entry(key := f"traded:{request}"):
             if (held := ledger.holdings().position(symbol).shares) + shares < 0:

@@ -15,6 +15,7 @@ from watchdesk.market.calendar import calendar
 from watchdesk.market.clock import moment, stamp
 from watchdesk.market.errors import Reason, because
 from watchdesk.market.instrument import Market
+from watchdesk.workspace import inbox
 from watchdesk.workspace.database import Row
 
 SPACING = timedelta(minutes=5)
@@ -106,6 +107,8 @@ class Scheduler:
             return job
         if row["job"] == POLL:
             return Job(role="collector", when=POLL, deadline=timedelta(minutes=5))
+        if row["job"] == inbox.JOB:
+            return Job(role="collector", when=OWNER, deadline=timedelta(minutes=30), late_by=timedelta(days=365))
         role = json.loads(row["payload"]).get("role") if row["cause"].startswith(OWNER) else None
         return Job(role=role, skill=row["job"], when=OWNER) if role else None
 
@@ -193,6 +196,7 @@ class Scheduler:
             hub.outbox.attach(f"report:{run}#{path}", "report", path)
         # The same trouble is told once, until the job has worked again.
         quiet = result.status == "ok" or (result.status == "no_data" and json.loads(row["payload"]).get("folded"))
+        quiet = quiet or (name == inbox.JOB and result.status == "no_data")  # each file has had its own answer
         hub.outbox.tell_once(f"job:{name}", None if quiet else f"job_{result.status}", job=name, cause=result.reason)
         if self.runs.is_paused(name) and not was_paused:
             hub.outbox.tell(f"paused:{run}", "job_paused", job=name, count=FAILURES_TO_PAUSE)

@@ -26,6 +26,7 @@ from watchdesk.market.errors import DeskError, NoData
 from watchdesk.perception.view import View
 from watchdesk.reports import layout
 from watchdesk.reports.voice import Voice, catalogue
+from watchdesk.workspace import inbox
 from watchdesk.workspace.database import open_market, open_runs
 from watchdesk.workspace.logs import start_logging
 from watchdesk.workspace.paths import Workspace
@@ -48,6 +49,11 @@ def perform(assignment: Assignment) -> Result:
 def _perform(assignment: Assignment) -> Result:
     workspace = assignment.workspace
     clock: Clock = SetClock(assignment.instant) if assignment.instant else SystemClock()
+    if assignment.job == inbox.JOB:
+        from watchdesk.cognition.inbox import FileReader  # PDFium and Pillow stay out of other runs
+
+        context = open_context(assignment, clock)
+        return FileReader(context, Trace(context.runs, clock, assignment.run)).read()
     if assignment.role == "collector":
         return Collector(assignment, clock).collect()
     if assignment.role == "reviewer":

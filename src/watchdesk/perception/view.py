@@ -212,7 +212,7 @@ class View:
                 UNION SELECT story, symbol FROM news WHERE {_AMONG} AND seen_at > ?2 AND seen_at <= ?3)
             SELECT symbol, title, summary, url, coalesce(publisher, source), kind, published_at, count(*), tags, story,
                 min(known_at)
-            FROM arrived CROSS JOIN news USING (story, symbol) WHERE known_at <= ?3
+            FROM arrived CROSS JOIN news USING (story, symbol) WHERE known_at <= ?3 AND kind != 'file'
             GROUP BY story, symbol ORDER BY min(known_at) DESC""",
             json.dumps(list(symbols)),
             stamp(since),
@@ -230,8 +230,16 @@ class View:
 
     def releases(self, symbol: str, since: datetime) -> list[Row]:
         """Earnings releases with their `text`, newest first."""
-        sql = "SELECT * FROM news WHERE symbol = ? AND known_at > ? AND known_at <= ? AND text NOT NULL"
+        sql = "SELECT * FROM news WHERE symbol = ? AND known_at > ? AND known_at <= ? AND text NOT NULL AND kind != 'file'"
         return self._db.all(f"{sql} ORDER BY known_at DESC", symbol, stamp(since), stamp(self.now))
+
+    def files(self, symbol: str) -> list[Row]:
+        """The owner's own files, newest first. They are private, so `news` and `releases` leave them out."""
+        sql = "SELECT * FROM news WHERE symbol = ? AND known_at <= ? AND kind = 'file' ORDER BY known_at DESC, id"
+        return self._db.all(sql, symbol, stamp(self.now))
+
+    def has_files(self) -> bool:
+        return bool(self._db.one("SELECT 1 FROM news WHERE kind = 'file' AND known_at <= ? LIMIT 1", stamp(self.now)))
 
     def series(self, subjects: Iterable[str] | None, measure: str, since: date = date.min) -> list[Row]:
         """The latest known revision of each day's figure, oldest first. None asks for every subject."""

@@ -59,6 +59,7 @@ def create_market(db: Database) -> None:
             kind TEXT NOT NULL, tags TEXT, text TEXT, source TEXT NOT NULL, PRIMARY KEY (id, symbol))""",
         "CREATE INDEX news_seen ON news (symbol, seen_at)",
         "CREATE INDEX news_known ON news (symbol, known_at)",
+        "CREATE INDEX news_files ON news (known_at) WHERE kind = 'file'",
         "CREATE INDEX news_story ON news (story, symbol, known_at)",
         """CREATE TABLE earnings (
             symbol TEXT, period TEXT, known_at INTEGER, day TEXT NOT NULL, at INTEGER, source TEXT NOT NULL,

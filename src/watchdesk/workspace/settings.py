@@ -67,9 +67,22 @@ class ModelSettings(Strict):
         return self.api_key_env or re.sub(r"\W", "_", f"{vendor}_API_KEY").upper()
 
 
+class Transcription(ModelSettings):
+    provider: Annotated[Literal["openai"], Lower] = "openai"
+    usd_per_minute: float | None = Field(None, ge=0)
+    fallbacks: tuple["Transcription", ...] = ()
+
+    def cost(self, seconds: float) -> float:
+        """Unless it is given, the price of OpenAI's whisper-1."""
+        assumed = 0 if self.is_local else 0.006
+        return seconds / 60 * (assumed if self.usd_per_minute is None else self.usd_per_minute)
+
+
 class Models(Strict):
     heavy: ModelSettings | None = None
     light: ModelSettings | None = None
+    vision: ModelSettings | None = None
+    transcription: Transcription | None = None
     daily_budget_usd: float = Field(5, ge=0)
     share_holdings: Annotated[Literal["weights", "none"], Lower] = "weights"
 

@@ -3,6 +3,7 @@
 from watchdesk.cognition.tools import (  # noqa: F401
     charts,
     company,
+    files,
     market,
     memory,
     options,

@@ -13,6 +13,7 @@ from watchdesk.cognition.tools.registry import tool
 from watchdesk.market.clock import moment
 from watchdesk.market.errors import NoData
 from watchdesk.reports.voice import plain
+from watchdesk.workspace.database import Row
 
 Quarters = Annotated[int, Field(ge=1, le=8)]
 _PAGE = 3500
@@ -89,8 +90,12 @@ def read_release(context: Context, symbol: str, page: Annotated[int, Field(ge=1,
     """A page of the text of a company's latest earnings release."""
     if not (rows := context.view.releases(symbol := context.resolve(symbol), context.view.now - timedelta(days=200))):
         raise NoData(f"no release of {symbol} is stored.")
-    row, text = rows[0], plain(rows[0]["text"], 10**6)
+    return page_of(context, rows[0], plain(rows[0]["title"], 80), page)
+
+
+def page_of(context: Context, row: Row, source: str, page: int) -> str:
+    text = plain(row["text"], 10**6)
     part = cite_figures(
-        context.facts, text[(page - 1) * _PAGE : page * _PAGE], symbol, plain(row["title"], 80), moment(row["known_at"])
+        context.facts, text[(page - 1) * _PAGE : page * _PAGE], row["symbol"], source, moment(row["known_at"])
     )
     return f"{plain(row['title'])}, page {page} of {-(-len(text) // _PAGE)}:\n{part}"

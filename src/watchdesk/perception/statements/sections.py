@@ -35,7 +35,7 @@ _TOTAL = r"(?i)(\w+ )?(sub ?)?totals?( of .*)?:?|[合总總小][计計][:：]?|�
 _HEADING = r"(?i)stocks|bonds|options|mutual funds|core account"
 _ACCOUNT = r"(X{3,}-?|\.\.\.|\b[A-Z]\d{5})\d{3,4}$"
 _SYMBOL = r"[A-Z]{1,5}(\.[A-Z]+)?|[a-z]{1,5}|\d{4,6}(\.[A-Za-z]+)?"
-_UNSPLIT = rf"({_SYMBOL})[\s,;，、]+\d[\d.\s,;，、$]*"
+UNSPLIT = rf"({_SYMBOL})[\s,;，、]+\d[\d.\s,;，、$]*"
 _SIDE = r"(?i)buy|sell|bought|sold|(证券)?(买入|卖出)"
 _DATE = r"\d{1,4}[-/.年]\d\d?[-/.月]\d{1,4}|[A-Za-z]{3,9}[- ]\d\d?[-, ]+\d{4}|\b20\d{6}\b"
 _BALANCE = r"(人民币|港币|美元)\W+(?:资金)?余额[:, ]+(-?\d+(,\d{3})*(\.\d+)?)(?![.,]?\d)"
@@ -85,7 +85,7 @@ def _names() -> dict[str, list[tuple[str, int]]]:
 
 
 @lru_cache(maxsize=4096)
-def _fields(cell: str) -> list[tuple[str, int]]:
+def fields_of(cell: str) -> list[tuple[str, int]]:
     """Also understands Price ($), 数量(股) and Qty (Quantity)."""
     stem, _, unit = unicodedata.normalize("NFKC", cell).partition("(")
     if key(unit).upper() in ("", "$", "元", "股", "份", *CURRENCIES):
@@ -94,7 +94,7 @@ def _fields(cell: str) -> list[tuple[str, int]]:
 
 
 def _section(line: int, header: list[str]) -> Section | None:
-    found = sorted((rank, at, name) for at, cell in enumerate(header) for name, rank in _fields(cell))
+    found = sorted((rank, at, name) for at, cell in enumerate(header) for name, rank in fields_of(cell))
     columns = {name: at for _, at, name in reversed(found)}
     has = columns.keys()
     if "币种" in header and "余额" in header and "symbol" not in has:
@@ -137,7 +137,7 @@ class Reader:
         alone = known[0] if len(known) == 1 else ""
         if marker == "Header" and not re.fullmatch(_PARTS, row[0]):
             self.current = None
-        elif sum(bool(_fields(cell)) for cell in filled[:40]) > 1 and (section := _section(line, row)):
+        elif sum(bool(fields_of(cell)) for cell in filled[:40]) > 1 and (section := _section(line, row)):
             self.sections.append(section)
             self.current, self.heading = section, ""
         elif row[:3] == ["Cash Report", "Data", "Ending Cash"] and len(row) > 4:
@@ -146,7 +146,7 @@ class Reader:
             self.balances.rows.append(Row(line, {"currency": found[1], "cash": found[2]}))
         elif re.fullmatch(_HEADING, alone):
             self.heading = alone.lower()
-        elif self.current and re.fullmatch(_UNSPLIT, alone):
+        elif self.current and re.fullmatch(UNSPLIT, alone):
             raise BadInput(f"Line {line}: its cells are not separated like those of the header.")
         elif self.current is None or (alone and not re.fullmatch(_SYMBOL, alone)):
             self._remark(alone or " ".join(filled))
@@ -241,7 +241,7 @@ def _trades(rows: list[Row], remarks: list[str]) -> list[Row]:
 
 def _separator(path: Path) -> str:
     try:
-        separator = read_table(path, lambda cell: bool(_fields(cell))).separator
+        separator = read_table(path, lambda cell: bool(fields_of(cell))).separator
     except BadInput as error:
         cause = str(error).replace(str(path), "The file").replace(path.name, "The file").partition(", such as")[0]
         raise BadInput(f"{cause.rstrip('.')}. {_NEEDS}") from None
