@@ -38,7 +38,7 @@ def test_each_hard_rule_removes_its_stocks_before_a_judge_sees_them(tmp_path):
     lab.put("members", [{"group": "ST", "symbol": PLAIN[4], "day": DAYS[60], "member": 1}])
     lab.put("listings", [{"symbol": PLAIN[7], "listed": DAYS[11]}, {"symbol": PLAIN[12], "listed": DAYS[10]}])
     judged = []
-    result = screen(lab.snapshot(EVENING), Limits(blacklist=[PLAIN[5]]), lambda seen: judged.extend(seen) or seen)
+    result = screen(lab.snapshot(EVENING), Limits(blacklist=[PLAIN[5]]), lambda seen, _: judged.extend(seen) or seen)
     assert list(result.stages.values()) == [14, 12, 9, 7, 6, 3, 3, 3]
     assert sorted(each.symbol for each in judged) == sorted(chosen(result)) == PLAIN[12:15]
 
