@@ -63,7 +63,11 @@ def opinion(analyst, stance, confidence=0.8, computed=50, frame="present", fact=
 
 
 def test_the_regime_sets_the_weights_and_confidence_is_the_mean_times_the_agreement():
-    views = [opinion("financial", "bullish", 0.9, 70), opinion("technical", "bearish", 0.6, 30), opinion("sentiment", "neutral", 0.5)]
+    views = [
+        opinion("financial", "bullish", 0.9, 70),
+        opinion("technical", "bearish", 0.6, 30),
+        opinion("sentiment", "neutral", 0.5),
+    ]
     assert [regime_of(*closes) for closes in ((3, 2, 1), (1, 2, 3), (3, 1, 2))] == ["uptrend", "downtrend", "range"]
     scores = [tally(views, Tuning().weights[regime]).score for regime in ("uptrend", "range", "downtrend")]
     assert scores == pytest.approx([46, 52, 60])
@@ -86,6 +90,14 @@ def test_only_opposite_stances_on_one_time_frame_conflict():
         ("关于控股股东部分股份质押的公告", {"pledge"}),
         ("关于控股股东部分股份解除质押的公告", set()),
         ("关于变更会计师事务所的公告", {"auditor"}),
+        ("关于法院裁定受理公司破产重整的公告", {"bankruptcy"}),
+        ("关于被实施退市风险警示暨停牌一天后复牌的公告", {"delisting"}),
+        ("关于撤销退市风险警示的公告", set()),
+        ("关于收到立案告知书及相关传闻澄清的公告", {"enforcement"}),
+        ("关于提起诉讼获法院立案受理的公告", {"lawsuit"}),
+        ("关于独立董事因非本公司事项被立案调查的公告", {"inquiry"}),
+        ("关于全球存托凭证终止上市的公告", set()),
+        ("Investigational New Drug cleared; Amended and Restated Bylaws", set()),
         ("关于续聘会计师事务所的公告", set()),
         ("标准无保留意见的审计报告", set()),
         ("关于前期会计差错更正的公告", {"restatement"}),
@@ -99,9 +111,15 @@ def test_hazards_in_announcements(title, hazards):
 def test_the_command_gives_a_sourced_report_a_chart_and_a_card_with_no_model(company):
     result = company.json("--as-of", TODAY, "research", "600000")
     report, (chart, card) = Path(result["report"]).read_text("utf-8"), map(Path, result["files"])
-    assert (result["status"], result["card"]["direction"], json.loads(card.read_bytes())) == ("ok", "long", result["card"])
+    assert (result["status"], result["card"]["direction"], json.loads(card.read_bytes())) == (
+        "ok",
+        "long",
+        result["card"],
+    )
     assert f"changed +{1.08**4 - 1:.2%}[^" in report
-    assert all(words in report for words in ("Company A", "regime: uptrend", "Risk · pass", f"![](charts/{chart.name})"))
+    assert all(
+        words in report for words in ("Company A", "regime: uptrend", "Risk · pass", f"![](charts/{chart.name})")
+    )
     assert chart.read_bytes().startswith(b"\x89PNG")
     assert company.json("--as-of", TODAY, "research", "600010", status=1)["verdict"] is None
 
@@ -110,7 +128,9 @@ def test_analysts_work_side_by_side_and_a_repeat_makes_no_call(staffed, model):
     together, answer = threading.Barrier(5), team()
     model.script = lambda body: (member(body) in ANALYSTS and together.wait(20), answer(body))[1]
     first = research(staffed)
-    assert asked(model) == {"relevance": 3, "event": 2, "amounts": 2, "effect": 3, "judge": 1} | dict.fromkeys(ANALYSTS, 1)
+    assert asked(model) == {"relevance": 3, "event": 2, "amounts": 2, "effect": 3, "judge": 1} | dict.fromkeys(
+        ANALYSTS, 1
+    )
     assert (first["verdict"], first["confidence"]) == ("act", 0.9)
     assert all("Company A" in json.dumps(body) for body in model.bodies)
     calls, again = len(model.requests), research(staffed, "2024-03-04T21:00")
@@ -118,7 +138,9 @@ def test_analysts_work_side_by_side_and_a_repeat_makes_no_call(staffed, model):
     staffed.put("news", news_rows(["Company A opens a plant near the coast"]))
     model.script = answer
     research(staffed)
-    assert [body["messages"][1]["content"].count("\n") for body in model.bodies[calls:] if member(body) == "event"] == [3]
+    assert [body["messages"][1]["content"].count("\n") for body in model.bodies[calls:] if member(body) == "event"] == [
+        3
+    ]
 
 
 def test_a_conflict_brings_one_debate_and_models_move_the_score_ten_points_at_most(company, model):
@@ -135,7 +157,11 @@ def test_quick_asks_the_financial_analyst_alone_and_still_has_the_veto(staffed, 
     staffed.put("news", news_rows(["关于收到中国证监会立案告知书的公告"], "official"))
     result = research(staffed, depth="quick")
     assert [name for name in asked(model) if name in (*ANALYSTS, "judge")] == ["financial"]
-    assert (result["card"]["direction"], result["verdict"], "vetoes" in result["message"]) == ("stand_aside", "watch", True)
+    assert (result["card"]["direction"], result["verdict"], "vetoes" in result["message"]) == (
+        "stand_aside",
+        "watch",
+        True,
+    )
 
 
 def test_a_model_cannot_talk_a_risk_away(staffed):
@@ -172,7 +198,13 @@ def test_a_reversal_names_its_new_evidence(company):
     last = price_rows(STOCK)["close"].iloc[-1]
     company.clock.instant = at("06-01")
     company.prices(STOCK, *(round(last * 0.99**day, 2) for day in range(50)), start="2024-03-04")
-    company.put("fundamentals", [row | {"value": row["value"] * (0.05 if row["measure"] == "net_income" else 0.5)} for row in statement_rows(STOCK, 0, 1, "2024-03-31")])
+    company.put(
+        "fundamentals",
+        [
+            row | {"value": row["value"] * (0.05 if row["measure"] == "net_income" else 0.5)}
+            for row in statement_rows(STOCK, 0, 1, "2024-03-31")
+        ],
+    )
     message = research(company, "2024-05-10T20:00")["message"]
     assert "reverses the long view of Mon 4 Mar. New evidence: " in message
 
@@ -191,9 +223,36 @@ def test_an_act_card_waits_for_its_trigger_and_proposes_once(staffed):
     staffed.run("03-11T16:00")
     [(body,)] = staffed.rows("SELECT body FROM proposals")
     proposal = json.loads(body)
-    assert (proposal["priced_on"], proposal["idea"]["weight"], proposal["idea"]["stop"]) == ("2024-03-07", card["size"], card["stop"])
+    assert (proposal["priced_on"], proposal["idea"]["weight"], proposal["idea"]["stop"]) == (
+        "2024-03-07",
+        card["size"],
+        card["stop"],
+    )
     assert "research-600000" in proposal["evidence"]["report"]
     assert (len(staffed.said("# Proposal")), staffed.rows("SELECT * FROM ledger WHERE account = 'paper'")) == (1, [])
+
+
+def test_a_fatal_announcement_drops_the_card(staffed):
+    after_the_card(staffed, 0.99, 0.99, 1.01)
+    staffed.put("news", news_rows(["关于收到中国证监会立案告知书的公告"], "official", before="2024-03-05T23:00"))
+    staffed.run("03-08T16:00", start=TODAY)
+    assert (staffed.rows("SELECT * FROM proposals"), len(staffed.said("is dropped"))) == ([], 1)
+
+
+def test_a_quick_look_an_unread_risk_and_an_abstention_give_no_licence_to_act(staffed, model):
+    assert research(staffed, depth="quick")["verdict"] == "watch"
+    score = research(staffed)["score"]
+    for name, change in (("risk", "no idea"), ("technical", {"enough_data": False})):
+        staffed.use_model(model, model=name)
+        model.script = team(**{name: change})
+        result = research(staffed)
+        assert (result["verdict"] != "act", abs(result["score"] - score) <= 10) == (True, True)
+
+
+def test_unnamed_holdings_reach_no_model_when_they_are_not_shared(staffed, model):
+    staffed.hold(STOCK)
+    staffed.configure(models=staffed.settings["models"] | {"share_holdings": "none"})
+    assert ("Verdict" in staffed.json("--as-of", TODAY, "run", "research")["message"], model.requests) == (True, [])
 
 
 def test_a_card_lapses_with_its_horizon(staffed):
@@ -209,7 +268,10 @@ def test_a_short_view_only_reduces_a_holding(bench, model, held):
     bench.put("bars", pd.concat([price_rows(STOCK, drift=-0.003), price_rows(INDEX, 1, 0.004)]))
     bench.put("fundamentals", statement_rows(STOCK, -0.15))
     bench.use_model(model)
-    model.script = team(financial={"stance": "strongly_bearish", "confidence": 1}, technical={"stance": "strongly_bearish", "confidence": 1})
+    model.script = team(
+        financial={"stance": "strongly_bearish", "confidence": 1},
+        technical={"stance": "strongly_bearish", "confidence": 1},
+    )
     if held:
         bench.hold(STOCK, held)
     assert after_the_card(bench, 0.99)["direction"] == "short"
@@ -229,8 +291,11 @@ def test_holdings_are_researched_weekly_and_checked_each_evening(company):
     company.hold(STOCK)
     company.write("memory/MEMORY.md", "- Company A keeps its pricing power\n")
     last = price_rows(STOCK)["close"].iloc[-1]
-    company.prices(STOCK, *[last] * 4, round(last * 0.96, 2), start="2024-03-05")
-    company.jobs(research={"skill": "research", "cron": "0 10 * * 6"}, evening_scan={"skill": "evening-scan", "cron": "0 21 * * 1"})
+    company.prices(STOCK, *[last] * 4, round(last * 0.95, 2), start="2024-03-05")
+    company.jobs(
+        research={"skill": "research", "cron": "0 10 * * 6"},
+        evening_scan={"skill": "evening-scan", "cron": "0 21 * * 1"},
+    )
     company.run("03-11T22:00", start="03-08T22:00")
     assert len(company.said("Research: Company A")) == 1
     [evening] = company.said("Evening review")
@@ -239,9 +304,14 @@ def test_holdings_are_researched_weekly_and_checked_each_evening(company):
 
 def test_chat_calls_in_the_team_and_backtests_a_rule(staffed, model):
     rule = 'rsi = field("rsi")\n[name for name in rsi if rsi[name] < 30]'
-    calls = [("research", {"symbol": "Company A"}), ("backtest", {"strategy": rule, "start": "2023-09-01", "end": "2024-03-01"})]
+    calls = [
+        ("research", {"symbol": "Company A"}),
+        ("backtest", {"strategy": rule, "start": "2023-09-01", "end": "2024-03-01"}),
+    ]
     members = team()
-    model.script = lambda body: members(body) if "tools" not in body else calls if is_first_turn(body) else "The team is positive."
+    model.script = lambda body: (
+        members(body) if "tools" not in body else calls if is_first_turn(body) else "The team is positive."
+    )
     result = staffed.json("--as-of", TODAY, "ask", "Research Company A, and backtest buying when RSI is under 30")
     assert sorted(Path(path).suffix for path in result["files"]) == [".html", ".md", ".png"]
     assert ("Verdict: act" in model.prompts, "Error:" in model.prompts) == (True, False)
@@ -267,8 +337,13 @@ def test_the_screeners_agents_see_fifty_cards_five_at_a_time_and_only_once(marke
     model.script = team(research_agent={"move": 50}, risk_agent={"move": 9})
     by_rule, result = screen(market, agents=False), screen(market)
     assert asked(model) == {"research agent": 10, "sentiment agent": 10, "risk agent": 10, "decision": 1}
-    assert (sum(name in model.prompts for name in NAMES), any(name in model.prompts for name in NAMES[:5])) == (50, False)
-    assert [pick["score"] for pick in result["watch"]] == pytest.approx([min(pick["score"] + 10, 100) for pick in by_rule["watch"]], abs=0.02)
+    assert (sum(name in model.prompts for name in NAMES), any(name in model.prompts for name in NAMES[:5])) == (
+        50,
+        False,
+    )
+    assert [pick["score"] for pick in result["watch"]] == pytest.approx(
+        [min(pick["score"] + 10, 100) for pick in by_rule["watch"]], abs=0.02
+    )
     assert all(pick["reason"].startswith("One figure is") and "%" in pick["reason"] for pick in result["watch"])
     assert (screen(market)["watch"], len(model.requests)) == (result["watch"], 31)
 
@@ -276,9 +351,15 @@ def test_the_screeners_agents_see_fifty_cards_five_at_a_time_and_only_once(marke
 def test_a_failed_agent_leaves_the_rule_score_and_a_demotion_needs_several_warnings(market, model):
     model.script = team(research_agent={"move": 8}, risk_agent="no idea", decision={"list": "avoid"})
     by_rule, result = screen(market, agents=False), screen(market)
-    assert [(pick["symbol"], pick["score"], pick["low_confidence"]) for pick in result["watch"]] == [(pick["symbol"], pick["score"], True) for pick in by_rule["watch"]]
+    assert [(pick["symbol"], pick["score"], pick["low_confidence"]) for pick in result["watch"]] == [
+        (pick["symbol"], pick["score"], True) for pick in by_rule["watch"]
+    ]
     market.use_model(model, model="another")
-    model.script = team(research_agent={"warning": "It looks dear."}, risk_agent={"warning": "It is fragile."}, decision={"list": "avoid"})
+    model.script = team(
+        research_agent={"warning": "It looks dear."},
+        risk_agent={"warning": "It is fragile."},
+        decision={"list": "avoid"},
+    )
     assert len(screen(market)["avoid"]) == 20
 
 
@@ -302,13 +383,27 @@ def test_no_prompt_depends_on_anything_after_the_clock(tmp_path_factory, back, h
         bench, stamp = Bench(tmp_path_factory.mktemp("desk")), cut.timestamp()
         bench.clock.instant = at(TODAY)
         bars = pd.concat(price_rows(name, seed, count=140) for seed, name in enumerate([*NAMES[:6], INDEX]))
-        closed, opened = (bars["day"].map(lambda day, time=time: at(f"{day}T{time}") <= cut) for time in ("15:00", "09:30"))
+        closed, opened = (
+            bars["day"].map(lambda day, time=time: at(f"{day}T{time}") <= cut) for time in ("15:00", "09:30")
+        )
         bars.loc[~closed, ["close", "high", "volume"]] *= factor
         bars.loc[~opened, ["open", "low"]] *= factor
         bench.put("bars", bars)
-        bench.put("fundamentals", [row | {"value": row["value"] * (factor if row["known_at"] > stamp else 1)} for row in statement_rows(STOCK, quarters=8)])
+        bench.put(
+            "fundamentals",
+            [
+                row | {"value": row["value"] * (factor if row["known_at"] > stamp else 1)}
+                for row in statement_rows(STOCK, quarters=8)
+            ],
+        )
         rows = news_rows([f"Order number {number} is a record" for number in range(170)], "official")
-        bench.put("news", [row | {"title": f"{factor} 立案 {row['title']}"} if row["published_at"] > stamp and factor > 1 else row for row in rows])
+        bench.put(
+            "news",
+            [
+                row | {"title": f"{factor} 立案 {row['title']}"} if row["published_at"] > stamp and factor > 1 else row
+                for row in rows
+            ],
+        )
         with ModelServer(team(technical={"stance": "bearish"})) as model:
             bench.use_model(model)
             assert research(bench, cut.isoformat())["status"] == "ok"

@@ -13,6 +13,7 @@ from watchdesk.market.opinion import Card, Verdict
 from watchdesk.market.proposal import Evidence, Idea
 from watchdesk.market.quote import Quote
 from watchdesk.market.report import Report
+from watchdesk.perception.cleaning import FATAL, hazards_in
 from watchdesk.reports.voice import plain
 from watchdesk.trading.terms import Terms
 
@@ -30,11 +31,24 @@ class Cards:
             and sessions.count(card.day, sessions.last_closed(now).day) < card.horizon
             and (card.direction == "long" or card.instrument in self.hub.accounts.main.positions)
             and not self.hub.proposals.where("key = ?", _key(card))
+            and not (card.direction == "long" and self._is_vetoed(verdict))
         )
+
+    def _is_vetoed(self, verdict: Verdict) -> bool:
+        symbol = verdict.card.instrument
+        for item in self.hub.view.news([symbol], verdict.at):
+            if (
+                item.kind == "official"
+                and (item.published_at or verdict.at) > verdict.at
+                and hazards_in(item.title) & {*FATAL}
+            ):
+                self.hub.outbox.tell(_key(verdict.card), "card_dropped", symbol=symbol, title=item.title)
+                return True
+        return False
 
     async def tick(self, now: datetime) -> None:
         hub = self.hub
-        latest = TrackRecord(hub.runs, now).latest(replayed=not hub.live)
+        latest = TrackRecord(hub.runs, now, not hub.live).latest()
         self._waiting = [verdict for verdict in latest if self._is_waiting(verdict, now)]
         trading = [each for each in self._waiting if calendar(market_of(each.card.instrument)).is_open(now)]
         if not trading or hub.db.recall("halted") or (hub.live and self._ask_again and now < self._ask_again):

@@ -34,7 +34,9 @@ class Scorecard:
         self.forecasts = self.record.forecasts()
         self.calls = [each for each in self.forecasts if each.analyst in HEADLINE]
         self.scored, self.left = scorecard.outcomes(self.view, self.calls)
-        self.members = scorecard.outcomes(self.view, [each for each in self.forecasts if each.analyst not in HEADLINE])[0]
+        self.members = scorecard.outcomes(self.view, [each for each in self.forecasts if each.analyst not in HEADLINE])[
+            0
+        ]
 
     @cached_property
     def suggestion(self) -> Tuning | None:
@@ -43,7 +45,10 @@ class Scorecard:
 
     @cached_property
     def figures(self) -> Record:
-        scored, ratings = self.scored, [stars for (stars,) in self.runs.all("SELECT stars FROM ratings WHERE at <= ?", self.now)]
+        scored, ratings = (
+            self.scored,
+            [stars for (stars,) in self.runs.all("SELECT stars FROM ratings WHERE at <= ?", self.now)],
+        )
         return {
             "overall": scorecard.summarise(scored) if scored else None,
             "unscored": {name: self.left[name] for name in ("open", "unpriced", "even")},
@@ -54,7 +59,7 @@ class Scorecard:
             "books": self._books(),
             "data": self._data(),
             "ratings": {"count": len(ratings), "mean": mean(ratings) if ratings else None},
-            "replayed_with_a_model": sum(each.forecast.replayed and each.forecast.model != "rules" for each in scored),
+            "replayed_with_a_model": sum(each.forecast.may_have_known for each in scored),
             "suggestion": self.suggestion and self.suggestion.model_dump(),
         }
 
@@ -65,17 +70,26 @@ class Scorecard:
         owner = set(self.context.assignment.holdings.as_of) or {PAPER}
         for market in dict.fromkeys(market_of(row["symbol"]) for row in rows if row["account"] == SHADOW):
             books = {
-                name: [tuple(row)[1:] for row in rows if row["account"] in accounts and market_of(row["symbol"]) == market]
+                name: [
+                    tuple(row)[1:] for row in rows if row["account"] in accounts and market_of(row["symbol"]) == market
+                ]
                 for name, accounts in (("shadow", {SHADOW}), ("owner", owner))
             }
             panel, since = self.view.panel(market), books["shadow"][0][0]
-            found.append({"market": market, "since": since} | {name: scorecard.held_return(panel, changes, since) for name, changes in books.items()})
+            found.append(
+                {"market": market, "since": since}
+                | {name: scorecard.held_return(panel, changes, since) for name, changes in books.items()}
+            )
         return found
 
     def _data(self) -> Record:
         """Over the last thirty days."""
-        sql = "SELECT kind, detail FROM steps WHERE kind IN ('coverage', 'dropped', 'model_call') AND at BETWEEN ? AND ?"
-        steps = [(kind, json.loads(detail)) for kind, detail in self.runs.all(sql, stamp(self.view.now - _MONTH), self.now)]
+        sql = (
+            "SELECT kind, detail FROM steps WHERE kind IN ('coverage', 'dropped', 'model_call') AND at BETWEEN ? AND ?"
+        )
+        steps = [
+            (kind, json.loads(detail)) for kind, detail in self.runs.all(sql, stamp(self.view.now - _MONTH), self.now)
+        ]
         asked = Counter(name for kind, detail in steps if kind == "coverage" for name in detail)
         served = Counter(name for kind, detail in steps if kind == "coverage" for name in detail if detail[name])
         delays = self.view.news_delays(self.view.now - _MONTH)
@@ -93,17 +107,33 @@ class Scorecard:
             return "–" if value is None else f"{value:+.1%}"
 
         def line(name: str, row: Record) -> str:
-            return say("scorecard_row", name=self.context.voice.words.get(f"member_{name}", name), **row | {"payoff": f"{row['payoff']:.2f}" if row["payoff"] else "–"})
+            return say(
+                "scorecard_row",
+                name=self.context.voice.words.get(f"member_{name}", name),
+                **row | {"payoff": f"{row['payoff']:.2f}" if row["payoff"] else "–"},
+            )
 
         lines = [say("scorecard_title", now=self.view.now)]
         if overall := figures["overall"]:
-            lines += [say("scorecard_lead", **overall), say("scorecard_better" if overall["brier"] < overall["base_brier"] else "scorecard_no_better", **overall)]
+            lines += [
+                say("scorecard_lead", **overall),
+                say(
+                    "scorecard_better" if overall["brier"] < overall["base_brier"] else "scorecard_no_better", **overall
+                ),
+            ]
         lines.append(say("scorecard_unscored" if self.forecasts else "scorecard_empty", **figures["unscored"]))
         for by in ("analyst", "skill", "model") if overall else ():
             lines += ["", say(f"scorecard_by_{by}"), *(line(row[by], row) for row in figures[f"by_{by}"])]
-        lines += ["", say("scorecard_calibration"), *(say("scorecard_bin", **row) for row in figures["calibration"])] if overall else []
+        lines += (
+            ["", say("scorecard_calibration"), *(say("scorecard_bin", **row) for row in figures["calibration"])]
+            if overall
+            else []
+        )
         lines += ["", say("scorecard_desk")]
-        lines += [say("scorecard_books", **book | {name: percent(book[name]) for name in ("shadow", "owner")}) for book in figures["books"]]
+        lines += [
+            say("scorecard_books", **book | {name: percent(book[name]) for name in ("shadow", "owner")})
+            for book in figures["books"]
+        ]
         data = figures["data"]
         shares = [f"{say(f'member_{name}')} {share:.0%}" for name, share in data["coverage"].items()]
         lines += [say("scorecard_coverage", shares=shares)] * bool(shares)
@@ -112,10 +142,18 @@ class Scorecard:
         lines += [say("scorecard_ratings", **figures["ratings"])] if figures["ratings"]["count"] else []
         lines += ["", say("scorecard_suggestion"), *self.describe(self.suggestion)] if self.suggestion else []
         lines += ["", say("scorecard_method")] * bool(overall)
-        return "\n".join([*lines, *[say("scorecard_hindsight", count=count) for count in [figures["replayed_with_a_model"]] if count]])
+        return "\n".join(
+            [
+                *lines,
+                *[say("scorecard_hindsight", count=count) for count in [figures["replayed_with_a_model"]] if count],
+            ]
+        )
 
     def describe(self, tuning: Tuning) -> list[str]:
-        return [*(self.say("tuning_weights", regime=regime, **parts) for regime, parts in tuning.weights.items()), self.say("tuning_thresholds", tuning=tuning)]
+        return [
+            *(self.say("tuning_weights", regime=regime, **parts) for regime, parts in tuning.weights.items()),
+            self.say("tuning_thresholds", tuning=tuning),
+        ]
 
     def accept(self) -> str:
         if self.suggestion is None:
@@ -135,15 +173,38 @@ class Scorecard:
             return Result(status="ok", message=self.message() if self.context.assignment.asked else None)
         context, since = self.context, self.view.now - _WEEK
         memory = Memory(context.assignment.workspace, context.voice.zone, self.view.now)
-        missed = sorted((each for each in self.scored if each.last > since.date().isoformat() and each.gain < MISS), key=lambda each: each.gain)
+        missed = sorted(
+            (each for each in self.scored if each.last > since.date().isoformat() and each.gain < MISS),
+            key=lambda each: each.gain,
+        )
         for miss in missed[:LESSONS]:
             forecast = miss.forecast
-            text = self.say("lesson_backed" if forecast.probability > 0.5 else "lesson_shunned", miss=miss, forecast=forecast, reason=context.voice.measure(forecast.reason))
-            memory.add("lesson", text, source=f"scorecard {forecast.id}", by_owner=False, private=bool(context.secrecy(forecast.symbol)))
+            text = self.say(
+                "lesson_backed" if forecast.probability > 0.5 else "lesson_shunned",
+                miss=miss,
+                forecast=forecast,
+                reason=context.voice.measure(forecast.reason),
+            )
+            memory.add(
+                "lesson",
+                text,
+                source=f"scorecard {forecast.id}",
+                by_owner=False,
+                private=bool(context.secrecy(forecast.symbol)),
+            )
         recent = [each for each in self.calls if each.at > stamp(since) and each.claim]
         sample = random.Random(str(self.view.now.date())).sample(recent, min(TO_RATE, len(recent)))
-        blind = ["", self.say("rate_these"), *map(self._to_rate, sample), self.say("rate_how", id=sample[0].id)] if sample else []
+        blind = (
+            ["", self.say("rate_these"), *map(self._to_rate, sample), self.say("rate_how", id=sample[0].id)]
+            if sample
+            else []
+        )
         return Result(status="ok", message="\n".join([self.message(), *blind]))
 
     def _to_rate(self, forecast: Forecast) -> str:
-        return self.say("rate_line", forecast=forecast, side="for" if forecast.probability > 0.5 else "against", sources=forecast.sources or "–")
+        return self.say(
+            "rate_line",
+            forecast=forecast,
+            side="for" if forecast.probability > 0.5 else "against",
+            sources=forecast.sources or "–",
+        )

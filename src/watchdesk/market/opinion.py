@@ -36,6 +36,7 @@ class Opinion:
     grade: Grade | None = None  # the risk reader's alone
     model: str | None = None  # None when rules alone gave it
     failure: str | None = None
+    abstained: bool = False  # its model found the data too thin
 
     @property
     def lean(self) -> float:
@@ -74,6 +75,7 @@ class Card(BaseModel):
 class Verdict(BaseModel):
     run: str
     at: datetime
+    depth: Depth
     rating: Rating
     score: float
     card: Card
@@ -101,3 +103,8 @@ class Forecast:
     confidence: float | None
     run: str
     replayed: bool
+
+    @property
+    def may_have_known(self) -> bool:
+        """A model's training may hold the outcome of a replayed date."""
+        return self.replayed and self.model != "rules"

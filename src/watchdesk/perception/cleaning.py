@@ -14,7 +14,8 @@ from watchdesk.workspace.staging import digest
 
 SUMMARY_LENGTH, TITLE_LENGTH, TEXT_LENGTH = 200, 300, 200_000
 WARNINGS = ("delisting", "suspension", "investigation", "loss_warning")
-HAZARDS = ("delisting", "investigation", "audit_opinion", "restatement", "auditor", "lawsuit", "pledge")
+FATAL = ("delisting", "bankruptcy", "enforcement", "audit_opinion")  # when the company itself announces one
+HAZARDS = (*FATAL, "inquiry", "restatement", "auditor", "lawsuit", "pledge")
 _MOST_NAMED = 5  # an item that names more companies is a list, and about none of them
 # What a reposting site adds around a headline: a label in front, or its own name behind.
 _TRIMMINGS = re.compile(
@@ -50,12 +51,13 @@ def tone(title: str) -> int:
 
 
 def hazards_in(title: str) -> set[str]:
+    """Each clause is read alone, so that good news in one hides nothing in the next."""
     words = _words()
-    return (
-        set()
-        if words["lifted"].search(title) or words["harmless"].search(title)
-        else {name for name in HAZARDS if words[name].search(title)}
-    )
+    clauses = [each for each in re.split("[暨；;]|及相关", title) if not words["harmless"].search(each)]
+    found = {name for name in HAZARDS for clause in clauses if words[name].search(clause)}
+    if words["others"].search(title):
+        found = found - {*FATAL} | ({"inquiry"} if "enforcement" in found else set())
+    return found - ({"inquiry"} if "enforcement" in found else set())
 
 
 def is_routine(title: str, kind: str) -> bool:

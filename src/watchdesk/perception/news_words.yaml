@@ -17,6 +17,11 @@ lawsuit: 诉讼|訴訟|仲裁|被起诉|\blawsuit|class action|\bsue[sd]\b|litig
 auditor: (变更|更换|改聘|解聘).{0,10}(会计师事务所|审计机构)|(更換|更换|變更)核[數数][師师]|核[數数][師师].{0,4}[辭辞]任|changes? (of|in) .{0,25}(auditor|accountant)|auditor (resign|quit|dismiss)|resignation of auditor
 restatement: 会计差错更正|差错更正|\brestate(s|d|ment)?\b|non-reliance
 audit_opinion: (?<!无)保留意见|无法表示意见|否定意见|going concern|disclaimer of opinion|adverse opinion|\bqualified opinion
-harmless: 解除(部分)?(股份)?(质押|冻结)的|质押式回购购回|撤诉|影响已消除|最近五年|管理(制度|办法)|独立(董事)?意见|法律意见
+bankruptcy: 破产|破產|(受理|申请|被).{0,8}重整|清盘|清盤|\bbankruptcy|receivership|chapter (7|11)\b|winding[- ]up (petition|order)
+enforcement: (证监会|证监局|证券监督).{0,12}立案|立案告知书|行政处罚(事先告知|决定)|公司被立案|wells notice|\bSEC (charges|sues)
+inquiry: 立案(调查|侦查)|被(立案|调查)|留置|\binvestigations?\b|\bprobe[sd]?\b|subpoena|\bindict
+# Whom or what it is about, when that is not the company or its shares.
+others: 子公司|孙公司|参股|债务人|客户|非本公司|独立董事|存托|转债|债券|反倾销|\b(notes|bonds|warrants|subsidiary|depositary)\b
+harmless: 解除(部分)?(股份)?(质押|冻结)的|质押式回购购回|撤诉|影响已消除|最近五年|管理(制度|办法)|独立(董事)?意见|法律意见|复核人|签字(注册)?会计师|(?<!申请)撤销.{0,4}(退市)?风险警示|结案|不存在|amended and restated|regains compliance
 routine: 法律意见|独立董事|独立意见|监事会|议事规则|章程|管理(制度|办法)|工作细则|股东大会.{0,6}(通知|资料)|说明会|月報表|月报表|翌日披露|monthly return|next day disclosure|\bform (3|4|144)\b
 spam: 加(群|微信|[vV])|荐股|私信|\b(discord|whatsapp|telegram)\b.{0,30}\b(join|group|free)|\bjoin\b.{0,30}\b(discord|whatsapp|group)\b

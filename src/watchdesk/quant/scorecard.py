@@ -40,7 +40,9 @@ class Outcome:
 def window(forecast: Forecast) -> tuple[str, str] | None:
     """It starts at the first close that could still be traded. None while the calendar does not reach its end."""
     sessions, made = calendar(market_of(forecast.symbol)), moment(forecast.at)
-    days = list(islice((each.day for each in sessions.since(sessions.day_of(made)) if each.close > made), forecast.horizon + 1))
+    days = list(
+        islice((each.day for each in sessions.since(sessions.day_of(made)) if each.close > made), forecast.horizon + 1)
+    )
     return (days[0].isoformat(), days[-1].isoformat()) if len(days) > forecast.horizon else None
 
 
@@ -121,7 +123,14 @@ def calibration(found: Sequence[Outcome]) -> list[dict[str, Any]]:
         members = list(group)
         beat = sum(each.excess > 0 for each in members)
         said = mean(each.forecast.probability for each in members)
-        rows.append({"forecast": said, "count": len(members), "happened": beat / len(members), "interval": wilson(beat, len(members))})
+        rows.append(
+            {
+                "forecast": said,
+                "count": len(members),
+                "happened": beat / len(members),
+                "interval": wilson(beat, len(members)),
+            }
+        )
     return rows
 
 
@@ -132,12 +141,19 @@ def suggest(found: Sequence[Outcome], current: Tuning, since: int = 0) -> Tuning
         low, high = wilson(sum(each.gain > 0 for each in some), len(some)) if len(some) >= ENOUGH else (0, 1)
         return (low > 0.5) - (high < 0.5)
 
-    found = [each for each in found if each.forecast.at > since]
-    edges = {part: edge([each for each in found if PARTS.get(each.forecast.analyst, ("",))[0] == part]) for part, _ in PARTS.values()}
+    found = [each for each in found if each.forecast.at > since and not each.forecast.may_have_known]
+    edges = {
+        part: edge([each for each in found if PARTS.get(each.forecast.analyst, ("",))[0] == part])
+        for part, _ in PARTS.values()
+    }
     weights = {}
     for regime, parts in current.weights.items():
         tilted = {part: weight * 1.25 ** edges[part] for part, weight in parts.items()}
-        weights[regime] = {part: round(weight / sum(tilted.values()), 2) for part, weight in tilted.items()} if any(edges.values()) else parts
+        weights[regime] = (
+            {part: round(weight / sum(tilted.values()), 2) for part, weight in tilted.items()}
+            if any(edges.values())
+            else parts
+        )
     verdicts = [(each.forecast.confidence or 0, each) for each in found if each.forecast.analyst == "team"]
     acted = edge([each for confidence, each in verdicts if confidence > current.act])
     watched = edge([each for confidence, each in verdicts if current.watch <= confidence <= current.act])
@@ -148,7 +164,11 @@ def suggest(found: Sequence[Outcome], current: Tuning, since: int = 0) -> Tuning
 
 def held_return(panel: Panel, changes: Iterable[tuple[str, str, int]], since: str) -> float | None:
     """Of the shares held at each close, given each change's day, symbol and shares. Cash and fees play no part."""
-    known = [(bisect_left(panel.days, day), panel.columns[symbol], shares) for day, symbol, shares in changes if symbol in panel.columns]
+    known = [
+        (bisect_left(panel.days, day), panel.columns[symbol], shares)
+        for day, symbol, shares in changes
+        if symbol in panel.columns
+    ]
     columns, first = sorted({column for _, column, _ in known}), bisect_left(panel.days, since)
     shares = np.zeros((panel.length, len(columns)))
     for row, column, change in known:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from math import prod
+from typing import Any
 
 from watchdesk.cognition.context import Context
 from watchdesk.cognition.datasets.moves import price_facts
@@ -22,11 +23,17 @@ class Thesis:
 
 def theses(context: Context) -> list[Thesis]:
     now, say, found = context.view.now, context.voice.say, []
-    verdicts = {each.card.instrument: each for each in TrackRecord(context.runs, now).latest()}
+    record = TrackRecord(context.runs, now, bool(context.assignment.instant))
     memory = Memory(context.assignment.workspace, context.voice.zone, now)
     for symbol in context.assignment.holdings.positions:
-        verdict, notes = verdicts.get(symbol), memory.theses(symbol, private=True)[-2:]
-        doubts = [*(each.wrong_if for each in context.assignment.trades if each.order.symbol == symbol and each.fill_price), verdict and verdict.card.wrong_if]
+        verdicts, notes = record.verdicts(symbol), memory.theses(symbol, private=True)[-2:]
+        # A later view does not excuse the last long one from its stop and target.
+        backed = next((each for each in verdicts if each.card.direction == "long"), None)
+        verdict = backed if backed and _standing(context, backed)[1] else next(iter(verdicts), None)
+        doubts = [
+            *(each.wrong_if for each in context.assignment.trades if each.order.symbol == symbol and each.fill_price),
+            verdict and verdict.card.wrong_if,
+        ]
         notes += [say("proposal_wrong_if", text=text) for text in list(filter(None, doubts))[-1:]]
         standing, reached = _standing(context, verdict) if verdict else ("", False)
         if standing or notes:
@@ -41,7 +48,18 @@ def _standing(context: Context, verdict: Verdict) -> tuple[str, bool]:
         return context.voice.say("thesis_no_levels", verdict=verdict), False
     price, side = price_facts(context, quote)[0], 1 if card.direction == "long" else -1
     factor = prod(each.factor for each in view.actions([card.instrument], card.day) if card.day < each.day <= quote.day)
-    origin = {"period": card.day, "known_at": verdict.at, "source": verdict.report}
-    stop, target = (context.facts.add(card.instrument, name, level / factor, price.unit, **origin) for name, level in (("stop", card.stop), ("target", card.target)))  # type: ignore[arg-type]
-    state = "target" if side * (price.value - target.value) >= 0 else "stop" if side * (price.value - stop.value) <= 0 else "between"
-    return context.voice.say(f"thesis_{state}", verdict=verdict, price=price, stop=stop, target=target), state != "between"
+    origin: dict[str, Any] = {"period": card.day, "known_at": verdict.at, "source": verdict.report}
+    stop, target = (
+        context.facts.add(card.instrument, name, level / factor, price.unit, **origin)
+        for name, level in (("stop", card.stop), ("target", card.target))
+    )
+    state = (
+        "target"
+        if side * (price.value - target.value) >= 0
+        else "stop"
+        if side * (price.value - stop.value) <= 0
+        else "between"
+    )
+    return context.voice.say(
+        f"thesis_{state}", verdict=verdict, price=price, stop=stop, target=target
+    ), state != "between"

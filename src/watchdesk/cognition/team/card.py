@@ -14,7 +14,7 @@ TIGHTEST_STOP, REWARD, SOLD_ON_A_SHORT_VIEW = 0.03, 2, 0.5
 
 
 def levels(context: Context, found: dict[str, Fact], direction: Direction) -> dict[str, Fact]:
-    """The trigger is a break of the last five closes. The stop is one horizon's usual move away, within the limit."""
+    """The trigger is a break of the last five closes. The stop is one horizon's usual move away, and clear of the close."""
     if direction == "stand_aside":
         return {}
     close, side = found["close"], 1 if direction == "long" else -1
@@ -26,7 +26,7 @@ def levels(context: Context, found: dict[str, Fact], direction: Direction) -> di
     distance = min(max(usual, TIGHTEST_STOP), context.assignment.limits.stop_loss_ratio)
     prices = {
         "trigger": trigger,
-        "stop": trigger * (1 - side * distance),
+        "stop": side * min(side * trigger * (1 - side * distance), side * close.value * (1 - side * TIGHTEST_STOP)),
         "target": trigger * (1 + side * min(REWARD * distance, 0.9)),
     }
     return {

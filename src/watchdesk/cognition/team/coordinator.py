@@ -34,7 +34,7 @@ from watchdesk.workspace.staging import digest
 
 NEEDS = ("quotes", "bars", "listings", "fundamentals", "valuation", "filings", "news")
 NEEDS_FOR_DEEP = ("social", "flows")
-WITHOUT_A_JUDGE = 0.8  # of the confidence is left when the judge's call fails
+AFTER_A_FAILURE = 0.8  # of the confidence is left when a member who has no weight in the score fails
 Checkpoint = Callable[[str], bool]
 
 
@@ -56,7 +56,7 @@ class Coordinator:
         self.trace = context.new_trace(assignment.run)
         self.crew = Crew(context, self.trace, None if silent else models.heavy)
         self.collector = Crew(context, self.trace, None if silent else models.light or models.heavy)
-        self.record = TrackRecord(context.runs, context.view.now)
+        self.record = TrackRecord(context.runs, context.view.now, bool(assignment.instant))
         self.benchmark = next(iter(assignment.settings.sentinel.indices_of(market_of(symbol))), "")
 
     def run(self, checkpoint: Checkpoint | None = None) -> Researched:
@@ -148,9 +148,11 @@ class Coordinator:
     def _conclude(self) -> Researched:
         context, ruling, count = self.context, self.panel.ruling, self._tally()
         score, grade = count.moved(ruling.move if ruling else 0), self.panel.opinions["risk"].grade
-        confidence = count.confidence * (WITHOUT_A_JUDGE if "judge" in self.crew.failures else 1)
-        direction, rating = direction_of(score), self.record.tuning.rate(confidence)
         failures = self.crew.failures | dict(zip(["collector"], self.collector.failures.values(), strict=False))
+        confidence = count.confidence * AFTER_A_FAILURE ** len(failures.keys() & {"judge", "risk", "collector"})
+        if self.depth == "quick" or "risk" in failures:  # one analyst, or an unread risk, is not enough to act on
+            confidence = min(confidence, self.record.tuning.act)
+        direction, rating = direction_of(score), self.record.tuning.rate(confidence)
         flags = [self.say("flag_failed", member=f"member_{name}", cause=cause) for name, cause in failures.items()]
         if grade == "fail" and direction != "short":
             direction, score = "stand_aside", min(score, 50)
@@ -170,6 +172,7 @@ class Coordinator:
         verdict = Verdict(
             run=context.assignment.run,
             at=context.view.now,
+            depth=self.depth,
             rating=rating,
             score=score,
             card=card.model_copy(update=words),
@@ -300,6 +303,6 @@ class Coordinator:
         write_atomically(
             workspace.root / (card := path.removesuffix(".md") + ".json"), verdict.card.model_dump_json(indent=2)
         )
-        self.record.add_verdict(verdict, replayed=bool(context.assignment.instant))
+        self.record.add_verdict(verdict)
         self.trace.record("facts", {fact.id: fact.model_dump(exclude={"id"}) for fact in report.facts.values()})
         return Researched(verdict, report, [*filter(None, [self.chart]), card])

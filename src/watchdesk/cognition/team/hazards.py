@@ -8,10 +8,9 @@ from watchdesk.cognition.datasets.events import HEADLINE_MEASURES, news_about
 from watchdesk.cognition.team.evidence import Item
 from watchdesk.cognition.team.readings import Reading
 from watchdesk.market.clock import stamp
-from watchdesk.perception.cleaning import HAZARDS, hazards_in
+from watchdesk.perception.cleaning import FATAL, HAZARDS, hazards_in
 
 RESTATED = 0.1  # a smaller revision is usually a merger or a change of accounting rules
-_FATAL = {"delisting", "investigation", "audit_opinion"}  # when the company itself announces it
 
 
 def risk(context: Context, symbol: str) -> Reading:
@@ -19,7 +18,9 @@ def risk(context: Context, symbol: str) -> Reading:
     reading, since = Reading(context, "risk"), context.view.now - timedelta(days=365)
     items = [Item(news) for news in news_about(context, [symbol], since).current if news.kind != "social"]
     items.sort(key=lambda item: item.news.published_at or since, reverse=True)
-    found = {name: hits for name in HAZARDS if (hits := [item for item in items if name in hazards_in(item.news.title)])}
+    found = {
+        name: hits for name in HAZARDS if (hits := [item for item in items if name in hazards_in(item.news.title)])
+    }
     official = {name for name, hits in found.items() if any(item.news.kind == "official" for item in hits)}
     if is_st := context.view.is_st(symbol):
         reading.vote(-1, "hazard_st")
@@ -34,7 +35,7 @@ def risk(context: Context, symbol: str) -> Reading:
     for name in ("pledge", "lawsuit", "auditor", "restatement"):
         if name not in found and not (restated and name == "restatement"):
             reading.vote(0, "hazard_clear" if announcements else "hazard_unknown", name=f"hazard_{name}")
-    fatal = is_st or official & _FATAL or {"auditor", "restatement"} <= official
+    fatal = is_st or official & {*FATAL} or {"auditor", "restatement"} <= official
     reading.grade = "fail" if fatal else "warning" if troubled else "pass"
     reading.tables += [item.headline(context) for item in announcements if not hazards_in(item.news.title)][:10]
     return reading

@@ -63,7 +63,9 @@ class Panel:
 
     def graph(self, readings: Sequence[Reading], standing: Callable[[], str] | None) -> dict[str, Task]:
         """`standing` tells the judge the score so far. Without it, the analysts have the last word."""
-        analysts = {each.analyst: ((), partial(self._analyse, each)) for each in readings if self.opinions[each.analyst].signals}
+        analysts = {
+            each.analyst: ((), partial(self._analyse, each)) for each in readings if self.opinions[each.analyst].signals
+        }
         graph: dict[str, Task] = {**analysts, "conflict": (list(analysts), self._find_conflict)}
         if standing:
             graph |= {side: (["conflict"], partial(self._argue, side)) for side in _SIDES}
@@ -82,17 +84,23 @@ class Panel:
         answer = self._ask(name, instruction, [reading.material], schema, lambda answer: answer.signals[:MOST_SIGNALS])
         if not isinstance(answer, Analysis):
             ruled.failure = crew.failures.get(name)
-        elif not answer.enough_data:  # what the rules found wrong still stands
-            self.opinions[name] = ruled if ruled.grade in ("warning", "fail") else Opinion(name, model=crew.models[name])
+        elif not answer.enough_data:  # the computed score stands, or abstaining could move it without limit
+            ruled.confidence, ruled.abstained = 0, True
         elif kept := [text for signal in answer.signals[:MOST_SIGNALS] if (text := crew.checked(signal, self.symbol))]:
-            grade = max(ruled.grade, answer.grade, key=GRADES.index) if ruled.grade and isinstance(answer, RiskAnalysis) else None
+            grade = (
+                max(ruled.grade, answer.grade, key=GRADES.index)
+                if ruled.grade and isinstance(answer, RiskAnalysis)
+                else None
+            )
             # A model can add to the risks that rules found, and never hide one.
             found = [text for vote, text in reading.votes if grade and vote < 0]
             signals = [*found, *kept, *ruled.signals[: max(FEWEST_SIGNALS - len(found) - len(kept), 0)]][:MOST_SIGNALS]
             said = answer.model_dump(include={"stance", "confidence", "frame"})
             self.opinions[name] = replace(ruled, signals=signals, grade=grade, model=crew.models[name], **said)
         else:
-            ruled.failure = crew.failures[name] = crew.context.voice.say("nothing_grounded", model=crew.models.pop(name))
+            ruled.failure = crew.failures[name] = crew.context.voice.say(
+                "nothing_grounded", model=crew.models.pop(name)
+            )
 
     def _find_conflict(self) -> None:
         self.conflict = next(iter(conflicts(list(self.opinions.values()))), None)
@@ -106,9 +114,15 @@ class Panel:
 
     def _speak(self, member: str, instruction: str, *heard: str) -> None:
         if self.conflict:
-            basis = "They read the same figures differently." if self.conflict.same_facts else "Each rests on other figures."
+            basis = (
+                "They read the same figures differently."
+                if self.conflict.same_facts
+                else "Each rests on other figures."
+            )
             lines = [self._told(self.conflict.bull), self._told(self.conflict.bear), basis, *heard]
-            if isinstance(answer := self._ask(member, instruction, lines, Argument, lambda answer: [answer.argument]), Argument):
+            if isinstance(
+                answer := self._ask(member, instruction, lines, Argument, lambda answer: [answer.argument]), Argument
+            ):
                 self.speeches[member] = self.crew.checked(answer.argument, self.symbol)
 
     def _argue(self, side: str) -> None:
@@ -126,9 +140,19 @@ class Panel:
     def _judge(self, standing: str) -> None:
         if not any(opinion.model and opinion.signals for opinion in self.opinions.values()):
             return
-        lines = [*(self._told(each) for each in self.opinions.values() if each.signals), *(self._speech(name) for name, _ in self.debate), standing]
-        answer = self._ask("judge", tasks()["judge"], lines, Ruling, lambda answer: [answer.logic, answer.wrong_if, *answer.flaws[:3]])
+        lines = [
+            *(self._told(each) for each in self.opinions.values() if each.signals),
+            *(self._speech(name) for name, _ in self.debate),
+            standing,
+        ]
+        answer = self._ask(
+            "judge", tasks()["judge"], lines, Ruling, lambda answer: [answer.logic, answer.wrong_if, *answer.flaws[:3]]
+        )
         if isinstance(answer, Ruling):
-            logic, wrong_if, *flaws = (self.crew.checked(text, self.symbol) for text in (answer.logic, answer.wrong_if, *answer.flaws[:3]))
+            logic, wrong_if, *flaws = (
+                self.crew.checked(text, self.symbol) for text in (answer.logic, answer.wrong_if, *answer.flaws[:3])
+            )
             # A move with no reason that survives the check is no move.
-            self.ruling = Ruling(flaws=list(filter(None, flaws)), logic=logic, wrong_if=wrong_if, move=answer.move if logic else 0)
+            self.ruling = Ruling(
+                flaws=list(filter(None, flaws)), logic=logic, wrong_if=wrong_if, move=answer.move if logic else 0
+            )

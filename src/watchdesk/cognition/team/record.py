@@ -17,21 +17,23 @@ _RECALLED, _REPEATS = timedelta(days=120), 3
 class TrackRecord:
     db: Db
     now: datetime
+    replayed: bool = False  # whether the clock is set. The live desk recalls no verdict that was made so.
 
-    def add_verdict(self, verdict: Verdict, *, replayed: bool) -> None:
-        row = (verdict.run, verdict.card.instrument, stamp(verdict.at), replayed, verdict.model_dump_json())
+    def add_verdict(self, verdict: Verdict) -> None:
+        row = (verdict.run, verdict.card.instrument, stamp(verdict.at), self.replayed, verdict.model_dump_json())
         self.db.run("INSERT OR REPLACE INTO verdicts VALUES (?, ?, ?, ?, ?)", *row)
 
-    def verdicts(self, symbol: str) -> list[Verdict]:
+    def verdicts(self, symbol: str | None = None) -> list[Verdict]:
         """The newest first."""
-        sql = "SELECT body FROM verdicts WHERE symbol = ? AND at BETWEEN ? AND ? ORDER BY at DESC, rowid DESC"
-        return [Verdict.model_validate_json(body) for (body,) in self.db.all(sql, symbol, stamp(self.now - _RECALLED), stamp(self.now))]
+        sql = "SELECT body FROM verdicts WHERE symbol = coalesce(?, symbol) AND at BETWEEN ? AND ? AND replayed <= ?"
+        rows = self.db.all(
+            f"{sql} ORDER BY at DESC, rowid DESC", symbol, stamp(self.now - _RECALLED), stamp(self.now), self.replayed
+        )
+        return [Verdict.model_validate_json(body) for (body,) in rows]
 
-    def latest(self, *, replayed: bool = True) -> list[Verdict]:
-        """One for each stock."""
-        sql = "SELECT symbol, body FROM verdicts WHERE at BETWEEN ? AND ? AND replayed <= ? ORDER BY at, rowid"
-        bodies = dict(map(tuple, self.db.all(sql, stamp(self.now - _RECALLED), stamp(self.now), replayed)))
-        return list(map(Verdict.model_validate_json, bodies.values()))
+    def latest(self) -> list[Verdict]:
+        """The whole team's, for each stock. A quick look does not replace it."""
+        return list({each.card.instrument: each for each in self.verdicts()[::-1] if each.depth == "deep"}.values())
 
     def add(self, forecasts: Iterable[Forecast]) -> None:
         """The first forecast on a day's data stands, so that running again cannot pad the record."""
@@ -40,21 +42,33 @@ class TrackRecord:
                 self.db.add("forecasts", **asdict(forecast))
 
     def forecasts(self) -> list[Forecast]:
-        return [Forecast(*row) for row in self.db.all("SELECT * FROM forecasts WHERE at <= ? ORDER BY at, id", stamp(self.now))]
+        return [
+            Forecast(*row)
+            for row in self.db.all("SELECT * FROM forecasts WHERE at <= ? ORDER BY at, id", stamp(self.now))
+        ]
 
     def drifts(self, forecast: Forecast) -> bool:
         """Whether a stock has been backed three times running, each time for another reason."""
         rows = self.db.all(
             "SELECT reason, probability FROM forecasts WHERE symbol = ? AND analyst = ? AND id != ? AND at BETWEEN ? AND ? "
             "ORDER BY at DESC LIMIT ?",
-            *(forecast.symbol, forecast.analyst, forecast.id, stamp(self.now - _RECALLED), stamp(self.now), _REPEATS - 1),
+            *(
+                forecast.symbol,
+                forecast.analyst,
+                forecast.id,
+                stamp(self.now - _RECALLED),
+                stamp(self.now),
+                _REPEATS - 1,
+            ),
         )
         backed = [(forecast.reason, forecast.probability), *rows]
         return len({reason for reason, probability in backed if probability > 0.5}) == _REPEATS
 
     @property
     def tuning(self) -> Tuning:
-        body = self.db.value("SELECT body FROM tunings WHERE at <= ? ORDER BY at DESC, rowid DESC LIMIT 1", stamp(self.now))
+        body = self.db.value(
+            "SELECT body FROM tunings WHERE at <= ? ORDER BY at DESC, rowid DESC LIMIT 1", stamp(self.now)
+        )
         return Tuning(**json.loads(body or "{}"))
 
     def accept(self, tuning: Tuning) -> None:

@@ -12,9 +12,13 @@ from watchdesk.reports.views import as_message
 MOST_A_RUN = 30
 
 
-def research(context: Context, symbol: str, depth: Depth, checkpoint: Checkpoint | None = None, suffix: str = "") -> Researched:
+def research(
+    context: Context, symbol: str, depth: Depth, checkpoint: Checkpoint | None = None, suffix: str = ""
+) -> Researched:
     """In a context of its own, so that nothing else in the run changes its prompts."""
-    assignment = replace(context.assignment, run=context.assignment.run + suffix, skill="research", payload={"symbols": [symbol]})
+    assignment = replace(
+        context.assignment, run=context.assignment.run + suffix, skill="research", payload={"symbols": [symbol]}
+    )
     own = Context(assignment, context.view, context.voice, context.runs, gaps=context.gaps, refresh=context.refresh)
     return Coordinator(own, symbol, depth).run(checkpoint)
 
@@ -23,10 +27,17 @@ def research_job(context: Context) -> Result:
     """The stocks that the job names, or else the holdings. Several share one message."""
     assignment, say = context.assignment, context.voice.say
     symbols = assignment.payload.get("symbols") or list(assignment.holdings.positions)
+    if not assignment.payload.get("symbols"):  # the owner named no stock, so has not chosen to tell a model of one
+        context = replace(context, assignment=replace(assignment, asked=False))
     depth: Depth = "quick" if assignment.payload.get("depth") == "quick" else "deep"
     if len(symbols) == 1:
         found = research(context, symbols[0], depth)
-        return Result(status="ok", report=found.verdict.report, message=as_message(found.report), attachments=found.attachments[:-1])
+        return Result(
+            status="ok",
+            report=found.verdict.report,
+            message=as_message(found.report),
+            attachments=found.attachments[:-1],
+        )
     if not symbols:
         return Result(status="ok", message=say("research_nothing_held") if assignment.asked else None)
     lines, paths, causes = [say("research_weekly")], [], []
