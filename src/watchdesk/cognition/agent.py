@@ -101,6 +101,9 @@ class Agent:
         context, tier = self.context, self.skill.header.tier
         if tier == "none" or self.assignment.payload.get("folded"):
             return Commentary()
+        symbols = self.assignment.payload.get("symbols", ())
+        if not (context.shares_holdings or self.assignment.asked) and any(map(context.secrecy, symbols)):
+            return Commentary()  # to ask about it at all would say that it is held
         if (model := getattr(self.assignment.settings.models, tier)) is None:
             return Commentary(
                 notes=[
