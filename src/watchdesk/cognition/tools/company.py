@@ -1,6 +1,6 @@
 """Tools on a company's statements, peers and valuation."""
 
-from datetime import timedelta
+from datetime import date, timedelta
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -12,6 +12,7 @@ from watchdesk.cognition.tools.market import listed
 from watchdesk.cognition.tools.registry import tool
 from watchdesk.market.clock import moment
 from watchdesk.market.errors import NoData
+from watchdesk.market.fact import Fact
 from watchdesk.reports.voice import plain
 from watchdesk.workspace.database import Row
 
@@ -50,12 +51,19 @@ def get_statements(
     return "\n".join([context.voice.label(company.symbol), *lines])
 
 
+def _spanned(fact: Fact) -> str:
+    """A vendor's ratios run from the start of the year, and must not pass for a quarter's."""
+    days = [date.fromisoformat(day) for day in fact.period.split("/")]
+    return f"{fact} (from {days[0]})" if (days[-1] - days[0]).days > 100 else str(fact)
+
+
 @tool("market", needs=("fundamentals", "listings"))
 def get_ratios(context: Context, symbol: str, quarters: Quarters = 4) -> str:
     """Margins, ROE, growth, turnover, solvency and cash quality by quarter. ! marks a jump from the year before."""
     company = _company(context, symbol)
     rows = (
-        f"{row.name}: " + " | ".join(f"{fact or 'gap'}{'!' * jump}" for fact, jump in row.cells[-quarters:])
+        f"{row.name}: "
+        + " | ".join(f"{_spanned(fact) if fact else 'gap'}{'!' * jump}" for fact, jump in row.cells[-quarters:])
         for row in company.ratios
     )
     return "\n".join(
