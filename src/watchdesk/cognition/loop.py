@@ -15,6 +15,7 @@ from pydantic import BaseModel, ValidationError
 from watchdesk.cognition.context import Context
 from watchdesk.cognition.grounding import Grounded
 from watchdesk.cognition.models import (
+    PROMPT_ROOM,
     Call,
     Conversation,
     ModelError,
@@ -33,7 +34,6 @@ from watchdesk.workspace.staging import digest, first_problem
 
 MOST_TURNS, MOST_REPEATS, MOST_RETRIES, MOST_CALLS_A_TURN, MOST_TOKENS = 10, 3, 2, 40, 400_000
 KEPT_FOR_BRIEFS = 0.3  # of the daily budget
-_ROOM = 0.7  # of a model's window that a prompt may fill
 Answer = TypeVar("Answer")
 Schema = TypeVar("Schema", bound=BaseModel)
 RunTools = Callable[[Sequence[Call]], list[str]]
@@ -75,19 +75,18 @@ class Session:
             draft = self.context.checker().ground(text, about)
             if not draft.dropped:
                 return draft
-            conversation.say(repair_request(draft.dropped))
+            self._say(conversation, repair_request(draft.dropped))
             try:
                 repaired = self.context.checker().ground(self._ask(conversation).text, about)
             except (ModelError, Unavailable):
-                return draft
+                repaired = draft
+            if not (repaired.paragraphs or draft.paragraphs):
+                self._answers.clear()
             return repaired if repaired.paragraphs else draft
 
         return self._with_fallbacks(attempt)
 
     def _loop(self, system: str, task: str, tools: Sequence[ToolSpec], run_tools: RunTools) -> tuple[Conversation, str]:
-        self.trace.record(
-            "prompt", {"name": self.name, "system": system, "task": task, "tools": [tool.name for tool in tools]}
-        )
         conversation, repeats, seen = (
             self._open(system, task, tools),
             Counter[tuple[str, str]](),
@@ -110,17 +109,26 @@ class Session:
                 self.trace.record("tool", asdict(call) | {"result": result})
             conversation.report(results)
             seen += results
-            if tokens_in(conversation.request) > _ROOM * self.model.window:
+            if tokens_in(conversation.request) > PROMPT_ROOM * self.model.window:
                 conversation = self._open(system, task, tools)
-                conversation.say(_summary(seen, _ROOM * self.model.window - tokens_in(conversation.request)))
+                self._say(
+                    conversation, _summary(seen, PROMPT_ROOM * self.model.window - tokens_in(conversation.request))
+                )
         raise ModelError(f"{self.model.model}: it gave no answer in {MOST_TURNS} turns.")
 
     def _open(
         self, system: str, task: str, tools: Sequence[ToolSpec] = (), schema: type[BaseModel] | None = None
     ) -> Conversation:
         conversation = converse(self.model, self.context.assignment.keys, system, tools, schema)
+        self.trace.record(
+            "prompt", {"name": self.name, "system": system, "task": task, "tools": [tool.name for tool in tools]}
+        )
         conversation.say(task)
         return conversation
+
+    def _say(self, conversation: Conversation, text: str) -> None:
+        self.trace.record("prompt", {"name": self.name, "task": text})
+        conversation.say(text)
 
     def typed(
         self,
@@ -132,20 +140,23 @@ class Session:
         """One repair prompt and one fresh start, and then it has failed. `objections` earn a repair, but never a failure."""
 
         def attempt() -> Schema:
-            self.trace.record("prompt", {"name": self.name, "system": system, "task": task})
             conversation, usable, problem = self._open(system, task, schema=schema), None, ""
             for round_number in range(1 + MOST_RETRIES):
                 if round_number == MOST_RETRIES:
                     conversation = self._open(system, f"{task}\n\nAnswer with the JSON object alone.", schema=schema)
                 try:
                     usable = schema.model_validate_json(_json_in(self._ask(conversation).text))
+                except (ModelError, Unavailable):
+                    if usable is None:
+                        raise
                 except ValidationError as error:
-                    conversation.say(
-                        f"That was not valid ({(problem := first_problem(error))}). Answer again with the JSON object alone."
+                    self._say(
+                        conversation,
+                        f"That was not valid ({(problem := first_problem(error))}). Answer again with the JSON object alone.",
                     )
                 else:
                     if round_number == 0 and (dropped := objections(usable)):
-                        conversation.say(repair_request(dropped))
+                        self._say(conversation, repair_request(dropped))
                         continue
                 if usable is not None:
                     return usable
@@ -179,8 +190,9 @@ class Session:
     def _ask(self, conversation: Conversation) -> Turn:
         key = digest(json.dumps([self.model.base_url, conversation.request], default=str), 64)
         if (cached := self.trace.cached(key)) is not None:
-            self.trace.record("cached_answer", {"name": self.name, "model": self.model.model})
-            return conversation.take(json.loads(cached))
+            turn = conversation.take(json.loads(cached))
+            self.trace.record("cached_answer", {"name": self.name, "model": self.model.model, "text": turn.text})
+            return turn
         self.trace.promised += (
             price := self._check_allowance(
                 dollars(self.model, Turn("", [], None, tokens_in(conversation.request), 500))

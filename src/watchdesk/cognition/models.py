@@ -15,6 +15,7 @@ from watchdesk.market.errors import DeskError
 from watchdesk.workspace.settings import ModelSettings, Price
 
 UNLISTED_PRICE = Price(input=15, output=75)  # high, so that an unknown price cannot overrun the budget
+PROMPT_ROOM = 0.7  # of a model's window; the rest is for its answer
 _UNREADABLE = (AttributeError, TypeError, ValueError, LookupError)
 
 
@@ -145,13 +146,16 @@ def failure(model: ModelSettings, error: Exception) -> ModelError:
 
 def _truncated(request: object, counted: int) -> str | None:
     """Ollama and the like cut a prompt to their window without a word, and then count just that many tokens."""
-    at_a_window = counted >= 2000 and abs(math.log2(counted) - round(math.log2(counted))) < 0.03
-    sent = tokens_in(request)
-    return (
-        f"the server truncated a prompt of about {sent:,} tokens to {counted:,}; give it a larger context"
-        if at_a_window and sent > 1.5 * counted
-        else None
-    )
+    window, sent = 2 ** round(math.log2(max(counted, 2048))), tokens_in(request)
+    # `sent` is an estimate, so a count that is only near a window needs a wider gap.
+    if abs(counted / window - 1) < 0.02 and sent > counted * (1.1 if window - counted in (0, 1) else 1.5):
+        return f"the server truncated a prompt of about {sent:,} tokens to {counted:,}; give it a larger context"
+    return None
+
+
+def _longest_answer(model: ModelSettings) -> int:
+    """vLLM refuses a request whose prompt and longest answer together exceed the window."""
+    return min(model.max_tokens, int((1 - PROMPT_ROOM) * model.window)) if model.context_tokens else model.max_tokens
 
 
 class _Anthropic:
@@ -163,7 +167,7 @@ class _Anthropic:
         cached = {"cache_control": {"type": "ephemeral"}}
         self.request: dict[str, Any] = {
             "model": model.model,
-            "max_tokens": model.max_tokens,
+            "max_tokens": _longest_answer(model),
             "messages": [],
             "system": [{"type": "text", "text": system} | cached],
         }
@@ -219,9 +223,8 @@ class _Anthropic:
             if stop in ("end_turn", "tool_use", "stop_sequence")
             else f"it stopped early ({stop})"
         )
-        self.request["messages"].append(
-            {"role": "assistant", "content": blocks}
-        )  # thinking goes back with its signature
+        if blocks:  # thinking goes back with its signature, and an empty turn would be refused
+            self.request["messages"].append({"role": "assistant", "content": blocks})
         return Turn(text, calls, problem, counted, tokens_out, read, written)
 
 
@@ -234,7 +237,7 @@ class _OpenAI:
         limit = "max_completion_tokens" if "api.openai.com" in (model.base_url or "api.openai.com") else "max_tokens"
         self.request: dict[str, Any] = {
             "model": model.model,
-            limit: model.max_tokens,
+            limit: _longest_answer(model),
             "messages": [{"role": "system", "content": system}],
         }
         if model.temperature is not None:
