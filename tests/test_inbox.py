@@ -3,6 +3,7 @@
 import asyncio
 import io
 import json
+import re
 import shutil
 import subprocess
 from base64 import b64decode
@@ -226,9 +227,27 @@ def test_the_bot_takes_only_the_owners_files_and_an_export_reaches_no_model(benc
 
 
 def test_a_dropped_export_updates_holdings_once(bench):
-    for minute, content in enumerate([EXPORT, EXPORT.replace("200", "300"), EXPORT], 1):
-        drop(bench, "positions.csv", content)
-        bench.run(f"03-04T08:0{minute}")
+    def export(content):
+        return lambda hub: drop(bench, "positions.csv", content)
+
+    newer = EXPORT.replace("200", "300")
+    bench.run(export(EXPORT), "03-04T08:01", export(newer), "03-04T08:02", export(EXPORT), "03-04T08:03")
     assert held(bench) == {MOUTAI: 300}
     assert bench.said("200 → 300") and bench.said("imported into main before")
     assert texts(bench) == []
+
+
+def test_research_reads_the_inbox_first_and_keeps_what_it_used_from_the_publisher(bench, model, set_time):
+    bench.prices(MOUTAI, *range(100, 170), start="2023-11-01")
+    bench.put("news", [{"symbol": MOUTAI, "title": "A new plant", "kind": "social", "published_at": 1709400000}])
+    bench.use_model(model)
+    answer = {"items": [], "signals": ["Prices hold."] * 3, "stance": "neutral", "confidence": 0.5, "frame": "present"}
+    model.script = lambda body: json.dumps(answer | {"enough_data": True})
+    drop(bench, "visit.md", "Channel check\n\n" + "The road was long. " * 200 + NOTE)
+    set_time("03-04T20:00")
+    result = bench.json("--offline", "research", "600519")
+    assert result["inbox"] == ["visit.md is now evidence on Kweichow Moutai 600519.SH."]
+    assert re.search(r"shipments rose \{f\d+: 12.5%\}", model.prompts)
+    [(body, public)] = open_runs(bench.workspace).all("SELECT body, public FROM reports")
+    assert "Channel check (visit.md)" in body
+    assert json.loads(public)["blocks"] == []

@@ -44,6 +44,7 @@ class Context:
     cautions: list[str] = field(default_factory=list)  # shown in the report whatever a model says
     attachments: list[str] = field(default_factory=list)  # paths in the workspace
     mentioned: set[str] = field(default_factory=set)  # instruments that a model has been told of
+    from_files: set[str] = field(default_factory=set)  # instruments on which the owner's own files were used
     refresh: Callable[[Sequence[str], Sequence[str]], None] = lambda kinds, symbols: None  # fetches, when live
     waiting: Callable[[], AbstractContextManager[None]] = nullcontext  # around a wait in which other threads may work
     skill: Skill | None = None
@@ -135,9 +136,9 @@ class Context:
         return list(self.assignment.payload.get("symbols") or self.assignment.followed)
 
     def secrecy(self, symbol: str) -> str:
-        """Marks a line private when only the holdings explain why it names this instrument."""
-        assignment = self.assignment
-        return PRIVATE if symbol in assignment.holdings.positions and symbol not in assignment.watchlist else ""
+        """Marks a line private when only the holdings explain why it names this instrument, or the owner's files bear on it."""
+        only_held = symbol in self.assignment.holdings.positions and symbol not in self.assignment.watchlist
+        return PRIVATE if only_held or symbol in self.from_files else ""
 
     def gap(self, code: str, /, **params: object) -> None:
         self.note_gap(because(code, **params))

@@ -12,8 +12,9 @@ from watchdesk.reports.views import as_message
 
 def research(desk: Desk, text: str, depth: Depth, checkpoint: Checkpoint | None = None) -> Record:
     symbol, root = symbol_of(desk.site, text), desk.site.workspace.root
+    files = desk.read_inbox()
     context = open_context(desk, "research", {"symbols": [symbol]})
-    about = {"id": context.assignment.run, "symbol": symbol}
+    about = {"id": context.assignment.run, "symbol": symbol, "inbox": files}
     try:
         found = run_team(context, symbol, depth, checkpoint)
     except BadInput:

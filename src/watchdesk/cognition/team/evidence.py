@@ -12,6 +12,7 @@ from pydantic import BaseModel
 
 from watchdesk.cognition.context import Context
 from watchdesk.cognition.datasets.events import news_about
+from watchdesk.cognition.datasets.files import owner_files
 from watchdesk.cognition.grounding import cite_figures
 from watchdesk.cognition.team.crew import Crew, Task, tasks
 from watchdesk.market.proposal import Fraction
@@ -80,7 +81,7 @@ class Item:
 
     @property
     def relevance(self) -> float:
-        return float(self.found.get("relevance", RELEVANT))
+        return 1 if self.news.kind == "file" else float(self.found.get("relevance", RELEVANT))
 
     @property
     def effect(self) -> int:
@@ -96,6 +97,7 @@ class Item:
         news, found = self.news, self.found
         quoted = [word for word in (*found.get("amounts", ()), *found.get("parties", ())) if word and word in self.text]
         said = "; ".join(word for word in quoted[:4] if word not in news.title)
+        said = (news.summary or "") if news.kind == "file" else said
         details = [
             re.sub(r"[\d{}]+", "", plain(found.get("event", ""), 60)),
             found["date"] if re.fullmatch(r"\d{4}-\d\d-\d\d", found.get("date") or "") else "",
@@ -110,6 +112,7 @@ def collect(crew: Crew, symbol: str) -> list[Item]:
     current = news_about(context, [symbol], context.view.now - timedelta(days=DAYS)).current
     items = [Item(news) for news in current if not is_routine(news.title, news.kind)]
     items = [each for each in items if not each.is_post][:MOST_ARTICLES] + [each for each in items if each.is_post][:MOST_POSTS]
+    items = [*map(Item, owner_files(context, symbol, DAYS)), *items]
     if crew.tier:
         _extract(crew, symbol, items)
     return sorted((item for item in items if item.relevance >= RELEVANT), key=lambda item: -item.relevance)

@@ -30,6 +30,8 @@ def research(
     from watchdesk.desk import research as team
 
     def show(result: dict[str, Any]) -> None:
+        for outcome in result["inbox"]:
+            print(outcome)
         if result["status"] == "ok":
             print_message(result["message"])
             print(result["report"], *result["files"], sep="\n")
