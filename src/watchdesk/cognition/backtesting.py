@@ -9,6 +9,7 @@ from watchdesk.cognition.datasets.screening import universes
 from watchdesk.cognition.filing import file_report
 from watchdesk.market.calendar import ZONES
 from watchdesk.market.clock import SetClock, end_of
+from watchdesk.market.errors import BadInput
 from watchdesk.market.fact import Fact
 from watchdesk.market.instrument import CURRENCY, Market
 from watchdesk.market.report import Report
@@ -50,7 +51,10 @@ def open_backtest(context: Context, experiment: Experiment) -> Backtest:
     view = View(open_market(context.assignment.workspace), clock)
     payload = {"universe": experiment.universe} if experiment.universe else context.assignment.payload
     context = replace(context, view=view, assignment=replace(context.assignment, payload=payload))
-    return Backtest(universes(context)[0], clock, experiment.setup)
+    first, *others = universes(context)
+    if others and (first.named or first.index):
+        raise BadInput("A backtest is of one market, and that universe spans several. Choose one with --market.")
+    return Backtest(first, clock, experiment.setup)
 
 
 def _setting(parameters: Parameters) -> str:

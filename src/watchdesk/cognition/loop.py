@@ -28,6 +28,7 @@ from watchdesk.cognition.models import (
 )
 from watchdesk.cognition.roles import BRIEFS
 from watchdesk.cognition.trace import Trace, spent_today
+from watchdesk.market.clock import SystemClock
 from watchdesk.market.errors import DeskError
 from watchdesk.workspace.settings import ModelSettings, Transcription
 from watchdesk.workspace.staging import digest, first_problem
@@ -231,10 +232,12 @@ class Session:
             raise Unavailable(context.voice.say("note_key_refused", name=self.model.key_name))
         budget = settings.models.daily_budget_usd
         allowed = budget * (1 if context.assignment.role in BRIEFS else 1 - KEPT_FOR_BRIEFS)
-        if (
-            price
-            and spent_today(self.trace.db, context.view.now, settings.zone) + self.trace.promised + price > allowed
-        ):
+        # A replay has a budget for each of its days. Asking as of another time spends the real day's.
+        real = context.assignment.asked and not context.assignment.workspace.is_replay
+        spent = max(
+            spent_today(self.trace.db, now, settings.zone) for now in (context.view.now, *[SystemClock().now()] * real)
+        )
+        if price and spent + self.trace.promised + price > allowed:
             raise Unavailable(context.voice.say("note_budget", budget=budget))
         return price
 

@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from watchdesk.market.clock import Clock, stamp, start_of
+from watchdesk.market.clock import Clock, SystemClock, end_of, stamp, start_of
 from watchdesk.workspace.database import Db
 from watchdesk.workspace.secrets import redact
 
@@ -13,8 +13,10 @@ CACHE_SECONDS = 90 * 86_400
 
 
 def spent_today(db: Db, now: datetime, zone: ZoneInfo) -> float:
-    midnight = start_of(now.astimezone(zone).date(), zone)
-    return float(db.value("SELECT total(usd) FROM steps WHERE at BETWEEN ? AND ?", stamp(midnight), stamp(now)))
+    """By runs whose clock was on that day, and by runs as of another time that were really made on it."""
+    day = now.astimezone(zone).date()
+    sql = "SELECT total(usd) FROM steps WHERE at BETWEEN ?1 AND ?2 OR paid_at BETWEEN ?1 AND ?2"
+    return float(db.value(sql, stamp(start_of(day, zone)), stamp(end_of(day, zone))))
 
 
 class Trace:
@@ -24,6 +26,7 @@ class Trace:
 
     def record(self, kind: str, detail: Any, **usage: float) -> None:
         text = redact(json.dumps(detail, ensure_ascii=False, default=str))
+        usage |= {"paid_at": stamp(SystemClock().now())} if usage else {}
         self.db.add("steps", run=self.run, at=stamp(self.clock.now()), kind=kind, detail=text, **usage)
 
     @property

@@ -211,6 +211,9 @@ def ratios(desk: Desk, text: str) -> list[Record]:
             "unit": RATIOS[trend.name].unit,
             **{end.isoformat(): figure and figure.value for end, figure in zip(ends, trend.figures, strict=True)},
             "jumps": [end.isoformat() for end, jumped in zip(ends, trend.jumps, strict=True) if jumped],
+            "year_to_date": [
+                end.isoformat() for end, figure in zip(ends, trend.figures, strict=True) if figure and figure.cumulative
+            ],
             "industry_percentile": (standing := library.standing(symbol, trend.name, ends[-1]))
             and round(100 * standing[0]),
         }

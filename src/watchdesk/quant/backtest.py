@@ -59,6 +59,7 @@ class Result:
     symbols: list[str]
     fills: list[tuple[int, Columns, Ints, Ints, Ints, Ints, Ints]] = field(default_factory=list)
     refused: int = 0
+    too_dear: set[int] = field(default_factory=set)  # columns of picks whose share of the account bought no lot
 
     @property
     def trades(self) -> list[Trade]:
@@ -252,6 +253,10 @@ class Backtest:
         target[leaving > 0] = 0
         gap = target - shares
         quantity = np.where(target, terms.round_down(np.abs(gap)) * np.sign(gap), gap)
+        if not (owned := (shares + quantity)[:picks]).all():
+            self._result.too_dear.update(
+                columns[:picks][(owned == 0) & (leaving[:picks] == 0) & (value[:picks] > 0)].tolist()
+            )
         if refused is not None:
             quantity[refused & (gap < 0)] = 0
         if not limits:

@@ -14,7 +14,7 @@ from watchdesk.market.clock import stamp
 from watchdesk.market.errors import DeskError
 from watchdesk.market.instrument import Listing, market_of
 from watchdesk.perception.view import View
-from watchdesk.quant.statements import QUARTER, YEAR, Figure, Statements, combine
+from watchdesk.quant.statements import QUARTER, YEAR, Figure, Statements, combine, year_so_far
 
 QUARTERS, FEWEST_PEERS = 8, 4
 OLDEST = timedelta(days=460)  # a company whose last results are older has none
@@ -43,7 +43,7 @@ def _margin(top: str) -> Callable[[Statements, date], Figure | None]:
                     lambda revenue, cost: revenue - cost, revenue, period("cost_of_revenue", end)
                 )
             if found := _over(profit, revenue):
-                return found
+                return found if period == books.quarter else year_so_far(found)
         return None
 
     return margin
@@ -166,6 +166,7 @@ class Library:
     def ratio(self, symbol: str, name: str, end: date) -> Figure | None:
         books = self.books(symbol)
         reported = books.balance(name, end) if name in _REPORTED else None
+        reported = reported if name == "debt_to_assets" else year_so_far(reported)
         return (RATIOS[name].formula(books, end) or reported) if self.applies(symbol, name) else None
 
     def latest(self, symbol: str, name: str) -> Figure | None:
@@ -183,7 +184,9 @@ class Library:
                 figures = [self.ratio(symbol, name, end) for end in ends]
                 before = [self.ratio(symbol, name, end - timedelta(days=YEAR)) if ratio.jump else None for end in ends]
                 jumps = [
-                    bool(now and then and abs(now.value - then.value) >= ratio.jump)
+                    bool(
+                        now and then and now.cumulative == then.cumulative and abs(now.value - then.value) >= ratio.jump
+                    )
                     for now, then in zip(figures, before, strict=True)
                 ]
                 trends.append(Trend(name, figures, jumps))
@@ -214,4 +217,5 @@ def _is_lender(listing: Listing) -> bool:
 
 
 def _comparable(name: str, own: Figure, other: Figure) -> bool:
-    return not RATIOS[name].unit.startswith("money") or own.rows[0]["unit"] == other.rows[0]["unit"]
+    same_unit = not RATIOS[name].unit.startswith("money") or own.rows[0]["unit"] == other.rows[0]["unit"]
+    return same_unit and own.cumulative == other.cumulative

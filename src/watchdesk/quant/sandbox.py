@@ -30,6 +30,7 @@ It has no files, network, numpy or pandas, and only these functions for data:
   field(name) -> {{symbol: value}} for those that have one. Rates are fractions. Names: {", ".join(FIELDS)}
   returns(sessions) -> {{symbol: adjusted return over that many sessions}}
   closes(symbol, sessions) -> its latest adjusted closes, oldest first; fewer if it has fewer. An index works too.
+  news(days) -> {{symbol: [headline, ...]}} for those with checked news in that many days
   param("name", default) -> a number that can be set or swept; both arguments are literals
 Do not call them inside a sort key. Example:
   level = param("level", 30)
@@ -51,7 +52,7 @@ class _Data:
         self.fault: DeskError | None = None
 
     def functions(self) -> dict[str, Callable[..., object]]:
-        offered = (self.day, self.symbols, self.field, self.returns, self.closes, self.param)
+        offered = (self.day, self.symbols, self.field, self.returns, self.closes, self.news, self.param)
         return {function.__name__: partial(self._call, function) for function in offered}
 
     def _call(self, function: Callable[..., object], /, *arguments: Any, **named: Any) -> object:
@@ -97,6 +98,10 @@ class _Data:
         )
         closes = np.empty(0) if column is None else self._snapshot.closes(count, np.array([column]))[:, 0]
         return list(closes[np.logical_and.accumulate(~np.isnan(closes[::-1]))[::-1]].tolist())
+
+    def news(self, days: int) -> dict[str, list[str]]:
+        digest = self._snapshot.news(self._eligible, sessions_of(days, "days"))
+        return {symbol: [item.title for item in items] for symbol, items in digest.items()}
 
     def param(self, name: str, default: float) -> float:
         value = float(self._parameters[name])

@@ -1,7 +1,7 @@
 """A company's statements as they were known, turned into single quarters, trailing years and balances."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from math import prod
 from typing import Any, TypeVar
@@ -23,6 +23,14 @@ class Figure:
 
     value: float
     rows: tuple[Row, ...]
+    cumulative: bool = False  # of the year so far, where a single quarter's was wanted
+
+
+def year_so_far(figure: Figure | None) -> Figure | None:
+    if figure is None:
+        return None
+    days = (date.fromisoformat(figure.rows[0]["end"]) - date.fromisoformat(figure.rows[0]["start"])).days
+    return replace(figure, cumulative=days > QUARTER + _SLACK)
 
 
 def combine(formula: Callable[..., float | None], *figures: Figure | None) -> Figure | None:
@@ -124,8 +132,12 @@ class Statements:
 
     def growth(self, measure: str, end: date, days: int) -> Figure | None:
         """Of the quarter. A company that reports by half-years is compared, on the year, by the year so far."""
+
+        def rate(now: float, before: float) -> float | None:
+            return now / before - 1 if before > 0 else None
+
         now, before = self.quarter(measure, end), self.quarter(measure, end - timedelta(days=days))
-        if not (now and before) and days == YEAR:
-            now, length = self.to_date(measure, end)
-            before = self._span(measure, end - timedelta(days=YEAR), length)
-        return combine(lambda now, before: now / before - 1 if before > 0 else None, now, before)
+        if (now and before) or days != YEAR:
+            return combine(rate, now, before)
+        now, length = self.to_date(measure, end)
+        return year_so_far(combine(rate, now, self._span(measure, end - timedelta(days=YEAR), length)))

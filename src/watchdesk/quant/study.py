@@ -87,8 +87,10 @@ def conduct(
         curves, chosen, trials, len(strategy.defaults), sum(trade.side == "sell" for trade in trades)
     )
     figures = performance.measure(result.equity, years, trades, index) | doubts.figures
+    dear = [result.symbols[column] for column in sorted(result.too_dear)]
     warnings = [
         *_about_the_data(backtest, trades),
+        *[because("doubt_too_dear", count=len(dear), symbols=dear[:5])] * bool(dear),
         *[because("no_benchmark", symbol=benchmark)] * (index is None),
         *doubts.warnings,
     ]

@@ -39,7 +39,7 @@ def plain(text: str, limit: int = 2000) -> str:
 
 
 def price_text(price: float) -> str:
-    return f"{price:,.2f}" if price >= 10 or abs(price - round(price, 2)) < 1e-9 else f"{price:.4f}".rstrip("0")
+    return f"{price:,.2f}" if price >= 10 or abs(price - round(price, 2)) < 1e-9 else re.sub("00?$", "", f"{price:.4f}")
 
 
 def figure(fact: Fact, language: Language) -> str:

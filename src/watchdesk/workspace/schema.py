@@ -157,9 +157,10 @@ def create_runs(db: Database) -> None:
         db,
         """CREATE TABLE steps (
             id INTEGER PRIMARY KEY, run TEXT NOT NULL, at INTEGER NOT NULL, kind TEXT NOT NULL, detail TEXT NOT NULL,
-            tokens_in INTEGER, tokens_out INTEGER, usd REAL)""",
+            tokens_in INTEGER, tokens_out INTEGER, usd REAL, paid_at INTEGER)""",
         "CREATE INDEX steps_run ON steps (run)",
         "CREATE INDEX steps_at ON steps (at)",
+        "CREATE INDEX steps_paid ON steps (paid_at)",
         """CREATE TABLE reports (
             run TEXT PRIMARY KEY, skill TEXT NOT NULL, role TEXT NOT NULL, known_at INTEGER NOT NULL,
             path TEXT NOT NULL, body TEXT NOT NULL, public TEXT NOT NULL)""",

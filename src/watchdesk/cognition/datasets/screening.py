@@ -7,7 +7,7 @@ from watchdesk.cognition.context import Context
 from watchdesk.cognition.team.record import TrackRecord
 from watchdesk.market.calendar import calendar
 from watchdesk.market.clock import stamp
-from watchdesk.market.errors import NoData
+from watchdesk.market.errors import BadInput, NoData
 from watchdesk.market.fact import Fact
 from watchdesk.market.instrument import MARKETS, Market, market_of, parse
 from watchdesk.market.opinion import HORIZON, Forecast
@@ -60,6 +60,11 @@ def universes(context: Context) -> list[Universe]:
     assignment, named = context.assignment, members(context)
     asked: list[Market] = [assignment.payload["market"]] if assignment.payload.get("market") else []
     markets = asked or list(dict.fromkeys(map(market_of, named))) or list(assignment.markets or MARKETS)
+    narrowed = set(assignment.payload.get("universe") or assignment.settings.screen.universe) - {"all"}
+    if narrowed and (not named or (asked and asked[0] not in map(market_of, named))):
+        raise BadInput(
+            f"The universe ({', '.join(sorted(narrowed))}) has no stock{f' in {asked[0]}' if asked else ''}."
+        )
     if asked or named:
         return [
             Universe(context.view, market, [name for name in named if market_of(name) == market]) for market in markets

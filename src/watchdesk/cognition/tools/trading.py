@@ -25,6 +25,7 @@ from watchdesk.quant.strategies import BUNDLED, screener
 from watchdesk.reports.views import shareable
 
 MOST_PROPOSALS = 3
+Day = Annotated[date, Field(ge=date(2000, 1, 1), le=date(2099, 12, 31))]
 _OPERATORS: dict[type, Callable[..., Any]] = {ast.Add: operator.add, ast.Sub: operator.sub, ast.Mult: operator.mul}
 _OPERATORS |= {ast.Div: operator.truediv, ast.Pow: operator.pow, ast.USub: operator.neg}
 
@@ -44,7 +45,11 @@ def _evaluate(node: ast.expr, context: Context, used: list[Fact]) -> float:
 
 
 @tool("market")
-def calculate(context: Context, expression: Annotated[str, Field(max_length=300)], unit: Literal["as_first", "change", "fraction", "times"] = "as_first") -> str:
+def calculate(
+    context: Context,
+    expression: Annotated[str, Field(max_length=300)],
+    unit: Literal["as_first", "change", "fraction", "times"] = "as_first",
+) -> str:
     """Arithmetic on fact ids, such as f3 / f7 - 1. A percentage is a fraction here. The result is a new fact."""
     used: list[Fact] = []
     try:
@@ -53,13 +58,21 @@ def calculate(context: Context, expression: Annotated[str, Field(max_length=300)
         raise BadInput(f"that cannot be worked out ({error}).") from None
     if not used:
         raise BadInput("it has to use at least one fact id.")
-    return str(context.facts.derive(f"calculated as {expression}", value, used[0].unit if unit == "as_first" else unit, *used))
+    return str(
+        context.facts.derive(f"calculated as {expression}", value, used[0].unit if unit == "as_first" else unit, *used)
+    )
 
 
 @tool("market", when=lambda context: context.shares_holdings)
 def get_portfolio(context: Context) -> str:
     """The owner's holdings, as shares of the account."""
-    return "\n".join(f"{context.voice.label(held.symbol)}: {listed([held.weight, held.move.change])}" for held in holdings(context).positions) or "Nothing is held."
+    return (
+        "\n".join(
+            f"{context.voice.label(held.symbol)}: {listed([held.weight, held.move.change])}"
+            for held in holdings(context).positions
+        )
+        or "Nothing is held."
+    )
 
 
 def _asking(context: Context, market: Market | None, universe: str = "") -> Context:
@@ -71,7 +84,13 @@ def _asking(context: Context, market: Market | None, universe: str = "") -> Cont
 def run_screen(context: Context, market: Market) -> str:
     """The rule-based screener's best stocks in a market."""
     picks = screened(_asking(context, market))[0].picks
-    return "\n".join(f"{'avoid' if pick.avoid else 'watch'} {context.voice.label(pick.symbol)}: score {pick.score}; {pick.reason}" for pick in picks) or "No stock passed."
+    return (
+        "\n".join(
+            f"{'avoid' if pick.avoid else 'watch'} {context.voice.label(pick.symbol)}: score {pick.score}; {pick.reason}"
+            for pick in picks
+        )
+        or "No stock passed."
+    )
 
 
 @tool("study", trusted=True)
@@ -83,7 +102,15 @@ def strategy_help(context: Context) -> str:
 
 
 @tool("study")
-def backtest(context: Context, strategy: Annotated[str, Field(max_length=8000)], start: date, end: date, market: Market | None = None, universe: str = "", top: Annotated[int, Field(ge=1, le=100)] = 10) -> str:
+def backtest(
+    context: Context,
+    strategy: Annotated[str, Field(max_length=8000)],
+    start: Day,
+    end: Day,
+    market: Market | None = None,
+    universe: str = "",
+    top: Annotated[int, Field(ge=1, le=100)] = 10,
+) -> str:
     """Backtest momentum, ma-cross, value, screen, or a strategy's code (see strategy_help), rebalanced weekly."""
     from watchdesk.quant.sandbox import compile_strategy
 
@@ -113,7 +140,11 @@ def _levels(context: Context, idea: Idea) -> list[Fact]:
     facts, quote = context.facts, context.view.quotes([idea.symbol]).get(idea.symbol)
     origin: dict[str, Any] = {"period": context.view.now.date(), "known_at": context.view.now, "source": "the proposal"}
     units = {"quantity": "shares", "weight": "fraction", "confidence": "fraction"}
-    found = [facts.add(idea.symbol, f"proposed_{name}", value, unit, **origin) for name, unit in units.items() if (value := getattr(idea, name))]
+    found = [
+        facts.add(idea.symbol, f"proposed_{name}", value, unit, **origin)
+        for name, unit in units.items()
+        if (value := getattr(idea, name))
+    ]
     for name in ("entry_low", "entry_high", "stop", "target") if quote else ():
         if quote and (value := getattr(idea, name)):
             price = price_facts(context, quote)[0]
