@@ -33,7 +33,9 @@ def measure(bench, script, heavy):
         run(*command)
     depths = []
     for start, _, _ in made:
-        depths.append(1 + max((depth for depth, (_, end, _) in zip(depths, made, strict=False) if end <= start), default=0))
+        depths.append(
+            1 + max((depth for depth, (_, end, _) in zip(depths, made, strict=False) if end <= start), default=0)
+        )
     return len(made), max(depths), sum(tokens for *_, tokens in made), wall, len(calls) - len(made)
 
 
@@ -48,7 +50,9 @@ def main():
                     results.append(measure(bench, script, state))
         for state, results in rounds.items():
             calls, depth, tokens, wall, repeated = map(median, zip(*results, strict=True))
-            print(f"{name}, {state}: {calls} calls, depth {depth}, {tokens:,.0f} input tokens, {wall:.1f} s; {repeated} calls when repeated")
+            print(
+                f"{name}, {state}: {calls} calls, depth {depth}, {tokens:,.0f} input tokens, {wall:.1f} s; {repeated} calls when repeated"
+            )
 
 
 if __name__ == "__main__":

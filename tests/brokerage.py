@@ -39,7 +39,10 @@ class AlpacaServer(Server):
                 return {"cash": str(self.cash), "currency": "USD"}
             case "GET", ["positions"]:
                 rows = ((symbol, *held) for symbol, held in self.positions.items() if held[0])
-                return [{"symbol": s, "qty": str(n), "cost_basis": str(cost), "asset_class": "us_equity"} for s, n, cost in rows]
+                return [
+                    {"symbol": s, "qty": str(n), "cost_basis": str(cost), "asset_class": "us_equity"}
+                    for s, n, cost in rows
+                ]
             case "GET", ["orders"]:
                 return [order for order in self.orders if order["status"] in ("new", "partially_filled")]
             case "POST", ["orders"]:

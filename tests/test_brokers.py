@@ -1,8 +1,7 @@
 """Real orders against a stand-in for Alpaca, and a real kill -9 at every step from reply to fill."""
 
-from watchdesk.market.calendar import calendar
-import json
 import asyncio
+import json
 import multiprocessing
 import os
 import shutil
@@ -21,6 +20,7 @@ from watchdesk.action.brokers import Moment
 from watchdesk.desk.daemon import Daemon
 from watchdesk.desk.hub import Hub
 from watchdesk.desk.serve import open_channel
+from watchdesk.market.calendar import calendar
 from watchdesk.market.clock import stamp
 
 OPEN = "03-04T23:00"  # ten in the morning in New York
@@ -65,7 +65,11 @@ def test_an_order_is_a_day_limit_order_with_a_client_id_and_holdings_come_from_t
     [order] = alpaca.orders
     assert {"type": "limit", "limit_price": "101", "time_in_force": "day", "qty": "10"}.items() <= order.items()
     assert order["client_order_id"] == f"watchdesk-{real.rows('SELECT id FROM proposals')[0][0]}"
-    assert (states(real), held(real), real.hub().accounts.main.cash) == (["filled"], {"AAPL": 1.5, "NVDA": 10}, {"USD": 4_900_000})
+    assert (states(real), held(real), real.hub().accounts.main.cash) == (
+        ["filled"],
+        {"AAPL": 1.5, "NVDA": 10},
+        {"USD": 4_900_000},
+    )
     assert "(us)" in real.said("Filled")[0]
 
 
@@ -90,7 +94,9 @@ def test_a_fill_while_the_desk_was_down_is_found_at_start_up(real, alpaca):
 @pytest.mark.parametrize("fault", [HANG, (504, ""), (200, "<html>")], ids=["hang", "504", "garbage"])
 def test_an_order_with_an_unknown_outcome_is_looked_up_and_never_sent_again(real, alpaca, monkeypatch, arrived, fault):
     monkeypatch.setattr(client, "TIMEOUT_SECONDS", 1.5)
-    alpaca.intercept = lambda request: request.method == "POST" and (not arrived or alpaca.accept(request.json)) and fault
+    alpaca.intercept = lambda request: (
+        request.method == "POST" and (not arrived or alpaca.accept(request.json)) and fault
+    )
     real.run(BUY, answer(), "03-04T23:02")
     assert sum(request.method == "POST" for request in alpaca.requests) == 1
     assert states(real) == ["filled" if arrived else "failed"]
@@ -108,7 +114,10 @@ def test_orders_placed_elsewhere_count_and_an_unreadable_broker_refuses(real, al
     alpaca.fills_at_once = False
     alpaca.accept({"symbol": "NVDA", "qty": "70", "side": "buy", "limit_price": "99", "client_order_id": "mine"})
     real.run(BUY, lambda hub: setattr(alpaca, "intercept", lambda request: (500, "")), BUY)
-    assert [entry.reasons[0].code for entry in real.hub().proposals.where("TRUE")] == ["max_single_position", "holdings_unread"]
+    assert [entry.reasons[0].code for entry in real.hub().proposals.where("TRUE")] == [
+        "max_single_position",
+        "holdings_unread",
+    ]
 
 
 def test_a_replay_never_reaches_the_broker(real, alpaca):
@@ -122,7 +131,12 @@ def test_a_replay_never_reaches_the_broker(real, alpaca):
 
 def test_the_recorded_answers_are_understood(real, alpaca, shared):
     folder = shared / "recordings/alpaca"
-    files = {"account": "account", "positions": "positions", "orders": "orders", "orders:by_client_order_id": "order_new"}
+    files = {
+        "account": "account",
+        "positions": "positions",
+        "orders": "orders",
+        "orders:by_client_order_id": "order_new",
+    }
     alpaca.intercept = lambda request: (folder / f"{files[request.path.removeprefix('/v2/')]}.json").read_bytes()
     real.run(BUY)
     hub = real.hub()
@@ -140,7 +154,11 @@ def serve_until_done(root, fatal_step):
     def on_statement(sql):
         if sql.startswith("INSERT INTO updates"):
             on_statement.armed = True
-        if getattr(on_statement, "armed", False) and sql.startswith(("INSERT", "UPDATE", "COMMIT")) and next(steps) == fatal_step:
+        if (
+            getattr(on_statement, "armed", False)
+            and sql.startswith(("INSERT", "UPDATE", "COMMIT"))
+            and next(steps) == fatal_step
+        ):
             os.kill(os.getpid(), signal.SIGKILL)
 
     async def serve():

@@ -1,4 +1,3 @@
-from dataclasses import replace
 from datetime import date
 
 import numpy as np
@@ -6,8 +5,7 @@ import pandas as pd
 import pytest
 
 from watchdesk import trading
-from watchdesk.market.errors import BadInput
-from watchdesk.market.instrument import Listing, parse
+from watchdesk.market.instrument import Listing
 from watchdesk.market.money import to_price
 from watchdesk.market.proposal import Order
 from watchdesk.market.quote import Action, Quote
@@ -86,7 +84,9 @@ def test_slippage_and_dated_fees(symbol, day, quantity, price, fees):
 )
 def test_corporate_actions_keep_the_value(action, shares, cash, stop):
     price = 300 / action.factor
-    outcome = step_one(Position("NVDA", 100, cost=3_000_000), 0, stock("NVDA", price, price), action=action, stop=to_price(270))
+    outcome = step_one(
+        Position("NVDA", 100, cost=3_000_000), 0, stock("NVDA", price, price), action=action, stop=to_price(270)
+    )
     book = outcome.book
     assert (book.shares[0], book.cash, book.stop[0], book.cost[0]) == (shares, cash, to_price(stop), 3_000_000 - cash)
     assert not outcome.stopped[0]
@@ -102,8 +102,14 @@ def test_thousands_of_orders_at_once_match_the_same_orders_one_by_one():
     together = trading.step(book, terms, Tape(DAY, price, before, flags, zeros > 0), Orders(quantity, zeros, zeros))
     for n in np.flatnonzero(quantity)[::10]:
         alone = trade(stock(symbols[n], price[n] / 1e4, before[n] / 1e4, st=flags[n]), int(quantity[n]), int(shares[n]))
-        assert (alone.refusal[0], alone.filled[0], alone.fees[0]) == (together.refusal[n], together.filled[n], together.fees[n])
-    poor = trading.step(book._replace(cash=0), terms, Tape(DAY, price, before, flags, zeros > 0), Orders(quantity, zeros, zeros))
+        assert (alone.refusal[0], alone.filled[0], alone.fees[0]) == (
+            together.refusal[n],
+            together.filled[n],
+            together.fees[n],
+        )
+    poor = trading.step(
+        book._replace(cash=0), terms, Tape(DAY, price, before, flags, zeros > 0), Orders(quantity, zeros, zeros)
+    )
     assert 0 <= poor.book.cash < 10**6
     assert (poor.refusal == Refusal.NO_CASH).any()
 
@@ -112,12 +118,20 @@ def test_limit_prices_equal_the_published_ones(shared):
     def read(name):
         return pd.read_csv(shared / f"data/cn_snapshot_20250403/{name}.csv.gz", dtype={"list_date": str})
 
-    rows = read("daily_stock_market").merge(read("stk_limit_stock_market")).merge(read("stock_basic"), on="ts_code", how="left")
+    rows = (
+        read("daily_stock_market")
+        .merge(read("stk_limit_stock_market"))
+        .merge(read("stock_basic"), on="ts_code", how="left")
+    )
     listed = pd.to_datetime(rows["list_date"]).dt.strftime("%Y-%m-%d")
     known = zip(rows["ts_code"], rows["name"].fillna(""), listed.fillna(""), strict=True)
     terms = Terms.of([Listing(symbol, name, listed=day) for symbol, name, day in known])
     before = (rows["pre_close"] * 10_000).round().astype(int).to_numpy()
     down, up = terms.price_limits(date(2025, 4, 3), before, rows["name"].str.contains("ST").to_numpy())
-    computed = pd.DataFrame({"down": np.where(down, down / 1e4, 0.01), "up": np.where(up == NO_LIMIT, 999999.999, up / 1e4)})
-    differs = ((computed["down"] - rows["down_limit"]).abs() > 1e-6) | ((computed["up"] - rows["up_limit"]).abs() > 1e-6)
+    computed = pd.DataFrame(
+        {"down": np.where(down, down / 1e4, 0.01), "up": np.where(up == NO_LIMIT, 999999.999, up / 1e4)}
+    )
+    differs = ((computed["down"] - rows["down_limit"]).abs() > 1e-6) | (
+        (computed["up"] - rows["up_limit"]).abs() > 1e-6
+    )
     assert (len(rows), rows["ts_code"][differs].tolist()) == (5393, [])

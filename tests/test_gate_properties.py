@@ -1,9 +1,8 @@
 """The gate under any order of proposals, replies, repeats, strangers, waits, price moves and restarts."""
 
-from datetime import UTC, datetime
 import asyncio
 import tempfile
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from harness import Bench, at
@@ -26,7 +25,9 @@ class GateMachine(RuleBasedStateMachine):
         super().__init__()
         self.folder, self.loop = tempfile.TemporaryDirectory(), asyncio.new_event_loop()
         self.bench = Bench(Path(self.folder.name))
-        self.bench.write("risk.yaml", "max_single_position: 1\nmax_total_position: 1\nmin_holding_days: 0\nmax_daily_loss: 1")
+        self.bench.write(
+            "risk.yaml", "max_single_position: 1\nmax_total_position: 1\nmin_holding_days: 0\nmax_daily_loss: 1"
+        )
         self.bench.clock.instant = at("03-04T09:40")
         self.prices, self.updates, self.approved = dict.fromkeys(SYMBOLS, 10.0), [], set()
         self.restart()
@@ -40,7 +41,10 @@ class GateMachine(RuleBasedStateMachine):
         """Ticks the gate and the stops, and delivers every message."""
         for work in (self.hub.gate.tick(self.bench.clock.now()), self.hub.stops.check()):
             self.loop.run_until_complete(work)
-        self.hub.db.run("UPDATE outbox SET status = 'sent', sent_at = ?, address = id WHERE status = 'waiting'", stamp(self.bench.clock.now()))
+        self.hub.db.run(
+            "UPDATE outbox SET status = 'sent', sent_at = ?, address = id WHERE status = 'waiting'",
+            stamp(self.bench.clock.now()),
+        )
 
     @rule()
     def restart(self):
@@ -51,7 +55,10 @@ class GateMachine(RuleBasedStateMachine):
     def move(self, symbol, change):
         self.prices[symbol] = round(min(max(self.prices[symbol] * (1 + change), 9), 11), 2)
         time = stamp(self.bench.clock.now())
-        self.bench.put("quotes", [{"symbol": name, "at": time, "price": price, "prev_close": 10} for name, price in self.prices.items()])
+        self.bench.put(
+            "quotes",
+            [{"symbol": name, "at": time, "price": price, "prev_close": 10} for name, price in self.prices.items()],
+        )
         self.settle()
 
     @rule(seconds=st.sampled_from([10, 31, 31, 31, 1900, 86_400]))
@@ -59,9 +66,16 @@ class GateMachine(RuleBasedStateMachine):
         self.bench.clock.instant = calendar("CN").after_trading(self.bench.clock.instant + timedelta(seconds=seconds))
         self.move(SYMBOLS[0], 0)
 
-    @rule(symbol=st.sampled_from(SYMBOLS), side=st.sampled_from(["buy", "buy", "sell"]), lots=st.sampled_from([1, 300, 600]), key=st.integers(0, 30))
+    @rule(
+        symbol=st.sampled_from(SYMBOLS),
+        side=st.sampled_from(["buy", "buy", "sell"]),
+        lots=st.sampled_from([1, 300, 600]),
+        key=st.integers(0, 30),
+    )
     def propose(self, symbol, side, lots, key):
-        self.loop.run_until_complete(self.hub.gate.propose(str(key), Idea(symbol=symbol, side=side, quantity=100 * lots), "agent"))
+        self.loop.run_until_complete(
+            self.hub.gate.propose(str(key), Idea(symbol=symbol, side=side, quantity=100 * lots), "agent")
+        )
         self.settle()
 
     def questions(self):
@@ -75,13 +89,23 @@ class GateMachine(RuleBasedStateMachine):
     @precondition(questions)
     @rule(which=st.integers(0, 2), by_button=st.booleans())
     def approve(self, which, by_button):
-        asked = self.hub.db.all("SELECT address, subject FROM outbox WHERE key GLOB 'ask:*' ORDER BY id DESC") or self.questions()
+        asked = (
+            self.hub.db.all("SELECT address, subject FROM outbox WHERE key GLOB 'ask:*' ORDER BY id DESC")
+            or self.questions()
+        )
         address, subject = asked[which % len(asked)]
         self.approved.add(subject)
-        self.send(Incoming(str(len(self.updates)), str(OWNER), "Yes!", address, button=f"approve:{subject}" if by_button else None))
+        self.send(
+            Incoming(
+                str(len(self.updates)), str(OWNER), "Yes!", address, button=f"approve:{subject}" if by_button else None
+            )
+        )
 
     @precondition(questions)
-    @rule(which=st.integers(0, 3), flaw=st.sampled_from(["stranger", "bare", "half", "edited", "no", "crossed", "reprice"]))
+    @rule(
+        which=st.integers(0, 3),
+        flaw=st.sampled_from(["stranger", "bare", "half", "edited", "no", "crossed", "reprice"]),
+    )
     def say_something_else(self, which, flaw):
         address, subject = self.questions()[which % len(self.questions())]
         differences = {
@@ -93,7 +117,12 @@ class GateMachine(RuleBasedStateMachine):
             "crossed": {"about": "elsewhere", "button": f"approve:{subject}"},
             "reprice": {"button": f"reprice:{subject}"},
         }
-        self.send(Incoming(**{"id": str(len(self.updates)), "person": str(OWNER), "text": "yes", "about": address} | differences[flaw]))
+        self.send(
+            Incoming(
+                **{"id": str(len(self.updates)), "person": str(OWNER), "text": "yes", "about": address}
+                | differences[flaw]
+            )
+        )
 
     @precondition(lambda self: self.updates)
     @rule(which=st.integers(0, 9))
@@ -109,20 +138,37 @@ class GateMachine(RuleBasedStateMachine):
         assert set(submitted) <= self.approved
         for row in self.hub.accounts.paper.ledger.rows():
             entry = self.hub.proposals.get(row["key"].removeprefix("paper:"))
-            order, confirmation = entry.proposal.order, db.one("SELECT * FROM confirmations WHERE subject = ?", entry.proposal.id)
+            order, confirmation = (
+                entry.proposal.order,
+                db.one("SELECT * FROM confirmations WHERE subject = ?", entry.proposal.id),
+            )
             assert entry.proposal.id in submitted
-            assert (entry.state, row["shares"], confirmation["digest"]) == ("filled", order.signed_quantity, order.digest)
+            assert (entry.state, row["shares"], confirmation["digest"]) == (
+                "filled",
+                order.signed_quantity,
+                order.digest,
+            )
             assert row["at"] >= confirmation["at"] + 30
-            assert confirmation["at"] < stamp(calendar("CN").after_trading(datetime.fromtimestamp(entry.at, UTC), timedelta(minutes=30)))
+            assert confirmation["at"] < stamp(
+                calendar("CN").after_trading(datetime.fromtimestamp(entry.at, UTC), timedelta(minutes=30))
+            )
             assert row["shares"] * (row["price"] - order.limit) <= 0
-            cash, shares[order.symbol] = cash - row["shares"] * row["price"] // 100 - row["fees"], shares[order.symbol] + row["shares"]
+            cash, shares[order.symbol] = (
+                cash - row["shares"] * row["price"] // 100 - row["fees"],
+                shares[order.symbol] + row["shares"],
+            )
             assert cash >= 0
             assert shares[order.symbol] >= 0
         holdings = self.hub.accounts.main
-        assert (holdings.cash["CNY"], {symbol: holdings.position(symbol).shares for symbol in SYMBOLS}) == (cash, shares)
+        assert (holdings.cash["CNY"], {symbol: holdings.position(symbol).shares for symbol in SYMBOLS}) == (
+            cash,
+            shares,
+        )
         REACHED.update(state for (state,) in db.all("SELECT state FROM proposals"))
 
 
 def test_no_order_without_its_own_confirmation():
-    run_state_machine_as_test(GateMachine, settings=settings(max_examples=25, stateful_step_count=50, suppress_health_check=list(HealthCheck)))
+    run_state_machine_as_test(
+        GateMachine, settings=settings(max_examples=25, stateful_step_count=50, suppress_health_check=list(HealthCheck))
+    )
     assert {"filled", "abandoned", "expired", "refused"} <= REACHED

@@ -315,6 +315,7 @@ def test_part_of_the_budget_is_kept_for_the_briefs_and_the_next_day_starts_afres
     with pytest.raises(Unavailable, match="budget"):
         rate("evening", "Salt.")
     bench.clock.instant += timedelta(hours=16)
+    bench.hub().runs.run("UPDATE steps SET paid_at = paid_at - 86400")  # the real day has passed too
     rate("chat", "Salt.")
     assert len(model.requests) == 3
 

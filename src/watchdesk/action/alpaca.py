@@ -1,6 +1,5 @@
 """Alpaca's trading API, paper or live. Nothing here retries: the gate looks an order up instead."""
 
-from watchdesk.perception.connectors.web import certificates
 import asyncio
 from contextlib import suppress
 from decimal import Decimal
@@ -14,6 +13,7 @@ from watchdesk.market.instrument import parse
 from watchdesk.market.money import PRICE_SCALE, to_price
 from watchdesk.market.proposal import Order, Proposal
 from watchdesk.market.statement import Held, Statement
+from watchdesk.perception.connectors.web import certificates
 from watchdesk.workspace.secrets import redact
 from watchdesk.workspace.settings import AccountSettings
 
@@ -39,7 +39,10 @@ class Alpaca:
         if not all(self._headers.values()):
             raise Unreachable(f"{' and '.join(self._names)} have to be set")
         try:
-            async with asyncio.timeout(TIMEOUT_SECONDS), httpx.AsyncClient(proxy=self._proxy, verify=certificates(), timeout=None) as client:
+            async with (
+                asyncio.timeout(TIMEOUT_SECONDS),
+                httpx.AsyncClient(proxy=self._proxy, verify=certificates(), timeout=None) as client,
+            ):
                 response = await client.request(method, f"{self._url}/v2/{path}", headers=self._headers, **options)
             if not (response.is_success or response.status_code in accept):
                 raise Unreachable(f"HTTP {response.status_code}")

@@ -19,4 +19,12 @@ def ask(desk: Desk, question: str, chat: str | None = None) -> Record:
     result = perform(assign(desk.hub, run := new_id(), "ask", job, {"question": question, "chat": chat}))
     files = [str(desk.site.workspace.root / path) for path in filter(None, (result.report, *result.attachments))]
     questions = desk.take_in(run)
-    return {"id": run, "status": result.status, "reason": result.reason, "answer": result.message, "report": next(iter(files), None), "files": files[1:], "questions": questions}
+    return {
+        "id": run,
+        "status": result.status,
+        "reason": result.reason,
+        "answer": result.message,
+        "report": next(iter(files), None),
+        "files": files[1:],
+        "questions": questions,
+    }

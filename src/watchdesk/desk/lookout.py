@@ -80,9 +80,7 @@ class NewsWatch:
             )
         for symbol, count in recent.items():
             if count >= BURST_COPIES:
-                week = sum(
-                    item.heat for item in self.hub.view.news([symbol], now - 7 * WINDOW) if item.kind == "media"
-                )
+                week = sum(item.heat for item in self.hub.view.news([symbol], now - 7 * WINDOW) if item.kind == "media")
                 if count >= BURST_MULTIPLE * (week - count) * BURST_WINDOW / (7 * WINDOW):
                     self._event("news_burst", symbol, calendar(market_of(symbol)).day_of(now), "")
 

@@ -1,12 +1,9 @@
 """Exchange rules and fees, by the date from which they hold. docs/trading.md lists them with their sources."""
 
 from bisect import bisect_right
-from functools import cache
-from typing import NamedTuple
-from dataclasses import dataclass
 from datetime import date
-from functools import lru_cache
-from typing import Literal
+from functools import cache
+from typing import Literal, NamedTuple
 
 from watchdesk.market.instrument import Board, Instrument, Market
 

@@ -22,7 +22,11 @@ def technicals(context: Context, symbol: str) -> dict[str, Fact]:
         return {}
     day, source = bars.days[traded[-1]], context.view.quotes([symbol])[symbol].source
     known_at = calendar(market_of(symbol)).hours(date.fromisoformat(day)).close
-    last = context.facts.add(symbol, "close", close[traded[-1], 0], price_unit(symbol), period=day, known_at=known_at, source=source)
+    last = context.facts.add(
+        symbol, "close", close[traded[-1], 0], price_unit(symbol), period=day, known_at=known_at, source=source
+    )
     values = indicators.latest(np.fmax(bars.high, close), np.fmin(bars.low, close), close, bars.volume)
     known = {name: float(grid[0]) for name, grid in values.items() if np.isfinite(grid[0])}
-    return {"close": last} | {name: context.facts.derive(name, value, _UNITS.get(name, last.unit), last) for name, value in known.items()}
+    return {"close": last} | {
+        name: context.facts.derive(name, value, _UNITS.get(name, last.unit), last) for name, value in known.items()
+    }

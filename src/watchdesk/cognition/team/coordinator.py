@@ -86,6 +86,7 @@ class Coordinator:
         self.company = Company(context, symbol)
         self.items = collect(self.collector, symbol)
         self.readings = [books := readings.financial(self.company)]
+        books.tables += [item.for_analyst(context) for item in self.items if item.news.kind == "file"]
         if self.depth == "deep":
             mood = readings.sentiment(context, symbol, self.items, books.opinion())
             self.readings += [readings.industry(self.company), readings.technical(context, self.prices), mood]

@@ -89,8 +89,15 @@ class Item:
 
     def headline(self, context: Context) -> str:
         news = self.news
-        title = cite_figures(context.facts, news.title, news.symbol, news.publisher, news.published_at or context.view.now)
-        return context.voice.say("evidence_line", day=news.published_at and news.published_at.astimezone(context.voice.zone).date(), title=title, publisher=news.publisher)
+        title = cite_figures(
+            context.facts, news.title, news.symbol, news.publisher, news.published_at or context.view.now
+        )
+        return context.voice.say(
+            "evidence_line",
+            day=news.published_at and news.published_at.astimezone(context.voice.zone).date(),
+            title=title,
+            publisher=news.publisher,
+        )
 
     def for_analyst(self, context: Context) -> str:
         """An amount or a party counts only if the text really has it."""
@@ -111,7 +118,9 @@ def collect(crew: Crew, symbol: str) -> list[Item]:
     context = crew.context
     current = news_about(context, [symbol], context.view.now - timedelta(days=DAYS)).current
     items = [Item(news) for news in current if not is_routine(news.title, news.kind)]
-    items = [each for each in items if not each.is_post][:MOST_ARTICLES] + [each for each in items if each.is_post][:MOST_POSTS]
+    items = [each for each in items if not each.is_post][:MOST_ARTICLES] + [each for each in items if each.is_post][
+        :MOST_POSTS
+    ]
     items = [*map(Item, owner_files(context, symbol, DAYS)), *items]
     if crew.tier:
         _extract(crew, symbol, items)
@@ -124,7 +133,11 @@ def _extract(crew: Crew, symbol: str, items: list[Item]) -> None:
 
     def read(number: int, batch: list[Item]) -> None:
         for name in _PASSES:
-            asked = [item for item in batch if item.relevance >= RELEVANT and not (item.is_post and name in ("event", "amounts"))]
+            asked = [
+                item
+                for item in batch
+                if item.relevance >= RELEVANT and not (item.is_post and name in ("event", "amounts"))
+            ]
             if asked and not _one_pass(crew, f"{name} {number}", symbol, asked):
                 return
         done = (item for item in batch if "effect" in item.found or item.relevance < RELEVANT)
@@ -133,13 +146,17 @@ def _extract(crew: Crew, symbol: str, items: list[Item]) -> None:
     for item in items:
         item.found = json.loads(crew.trace.cached(key(item)) or "{}")
     new = [item for item in items if not item.found]
-    graph: dict[str, Task] = {str(at): ((), partial(read, at // BATCH + 1, new[at : at + BATCH])) for at in range(0, len(new), BATCH)}
+    graph: dict[str, Task] = {
+        str(at): ((), partial(read, at // BATCH + 1, new[at : at + BATCH])) for at in range(0, len(new), BATCH)
+    }
     crew.run(graph)
 
 
 def _one_pass(crew: Crew, member: str, symbol: str, items: Sequence[Item]) -> bool:
     name, lines = member.partition(" ")[0], (f"{number}. {item.text}" for number, item in enumerate(items, 1))
-    answer = crew.ask(member, tasks()[name], "\n".join([f"Company: {crew.context.voice.label(symbol)}", *lines]), _PASSES[name])
+    answer = crew.ask(
+        member, tasks()[name], "\n".join([f"Company: {crew.context.voice.label(symbol)}", *lines]), _PASSES[name]
+    )
     for line in answer.items if answer else ():
         if 1 <= line.item <= len(items):
             items[line.item - 1].found |= line.model_dump(exclude={"item"})

@@ -65,12 +65,18 @@ class _Card:
 
     def figures(self, names: Sequence[str]) -> str:
         known = (name for name in dict.fromkeys(names) if name in self.candidate.values)
-        return ", ".join(f"{name} {factor_fact(self.context, self.candidate.symbol, name, self.candidate.values[name], self.day)}" for name in known)
+        return ", ".join(
+            f"{name} {factor_fact(self.context, self.candidate.symbol, name, self.candidate.values[name], self.day)}"
+            for name in known
+        )
 
     def text(self, names: Sequence[str], *lines: str) -> str:
         voice, each = self.context.voice, self.candidate
         ruled = f"rule warnings: {voice.join(map(voice.explain, each.warnings))}" if each.warnings else ""
-        return for_model("\n".join(filter(None, [f"# {voice.label(each.symbol)}", self.figures(names), ruled, *lines])), self.context.report([]))
+        return for_model(
+            "\n".join(filter(None, [f"# {voice.label(each.symbol)}", self.figures(names), ruled, *lines])),
+            self.context.report([]),
+        )
 
     def for_agent(self, agent: str) -> str:
         news = self.candidate.news[:HEADLINES] if agent != "research" else []
@@ -108,14 +114,20 @@ class Screeners:
 
     def _card(self, candidate: Candidate, day: str) -> _Card:
         context = self.crew.context.aside()
-        context.assignment, context.mentioned = replace(context.assignment, payload={"symbols": [candidate.symbol]}), set()
+        context.assignment, context.mentioned = (
+            replace(context.assignment, payload={"symbols": [candidate.symbol]}),
+            set(),
+        )
         context.names = self.crew.context.names
         card = _Card(candidate, context, day)
         card.figures([name for names in _SHOWN.values() for name in names])  # the same ids, whichever agents take part
         return card
 
     def _key(self, agent: str, card: _Card, text: str) -> str:
-        return digest(json.dumps([agent, self.crew.tier and self.crew.tier.model, card.context.voice.language, card.day, text]), 64)
+        return digest(
+            json.dumps([agent, self.crew.tier and self.crew.tier.model, card.context.voice.language, card.day, text]),
+            64,
+        )
 
     def _review(self, agent: str, number: int, batch: list[tuple[_Card, str]]) -> None:
         instruction = tasks()["card"].format(role=agent, focus=tasks()["card_focus"][agent])
@@ -132,7 +144,9 @@ class Screeners:
 
     def _decide(self, cards: list[_Card]) -> None:
         names = [name for agent in self.agents for name in _SHOWN[agent]]
-        material = "\n\n".join(card.text(names, *(f"warning: {text}" for text in sorted(card.warnings))) for card in cards)
+        material = "\n\n".join(
+            card.text(names, *(f"warning: {text}" for text in sorted(card.warnings))) for card in cards
+        )
         answer = self.crew.ask("decision", tasks()["decision"], material, Choices)
         for card in cards:
             each = card.candidate

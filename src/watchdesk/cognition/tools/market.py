@@ -54,13 +54,29 @@ def get_history(context: Context, symbol: str, days: Days = 90) -> str:
 
     def close(measure: str, row: int) -> Fact:
         known_at = calendar(market_of(symbol)).hours(date.fromisoformat(bars.days[row])).close
-        return context.facts.add(symbol, measure, closes[row], price_unit(symbol), period=bars.days[row], known_at=known_at, source=source)
+        return context.facts.add(
+            symbol, measure, closes[row], price_unit(symbol), period=bars.days[row], known_at=known_at, source=source
+        )
 
     first, last, period = close("adjusted_close", 0), close("adjusted_close", -1), f"{bars.days[0]}/{bars.days[-1]}"
-    points = {"first": first, "last": last, "highest": close("highest_close", int(closes.argmax())), "lowest": close("lowest_close", int(closes.argmin()))}
+    points = {
+        "first": first,
+        "last": last,
+        "highest": close("highest_close", int(closes.argmax())),
+        "lowest": close("lowest_close", int(closes.argmin())),
+    }
     change = context.facts.derive("period_change", last.value / first.value - 1, "change", last, first, period=period)
-    fall = context.facts.derive("max_drawdown", float((1 - closes / np.maximum.accumulate(closes)).max()), "fraction", last, first, period=period)
-    return f"{context.voice.label(symbol)}: {listed((change, fall))}, " + ", ".join(f"{name} {fact} on {fact.period}" for name, fact in points.items())
+    fall = context.facts.derive(
+        "max_drawdown",
+        float((1 - closes / np.maximum.accumulate(closes)).max()),
+        "fraction",
+        last,
+        first,
+        period=period,
+    )
+    return f"{context.voice.label(symbol)}: {listed((change, fall))}, " + ", ".join(
+        f"{name} {fact} on {fact.period}" for name, fact in points.items()
+    )
 
 
 @tool("market", needs=("bars",))
@@ -74,7 +90,13 @@ def get_indicators(context: Context, symbol: str) -> str:
 def headlines(context: Context, items: list[NewsItem]) -> str:
     lines = []
     for item in items[:MOST_HEADLINES]:
-        text = cite_figures(context.facts, f"{item.title} {item.summary or ''}", item.symbol, item.publisher, item.published_at or context.view.now)
+        text = cite_figures(
+            context.facts,
+            f"{item.title} {item.summary or ''}",
+            item.symbol,
+            item.publisher,
+            item.published_at or context.view.now,
+        )
         lines.append(f"{item.published_at:%Y-%m-%d} {item.publisher} ({item.kind}): {text}")
     return "\n".join(lines) or "No dated item is stored for that time."
 
@@ -103,9 +125,16 @@ def get_posts(context: Context, symbol: str, days: Days = 3) -> str:
 
 
 def summed(context: Context, subject: str, measure: str, days: int, symbol: str | None = None) -> Fact | None:
-    parts = [context.stored_fact(symbol, row) for row in context.view.series([subject], measure, context.view.now.date() - timedelta(days=days))]
+    parts = [
+        context.stored_fact(symbol, row)
+        for row in context.view.series([subject], measure, context.view.now.date() - timedelta(days=days))
+    ]
     period = parts and f"{parts[0].period}/{parts[-1].period}"
-    return context.facts.derive(measure, sum(part.value for part in parts), parts[0].unit, *parts, period=period) if parts else None
+    return (
+        context.facts.derive(measure, sum(part.value for part in parts), parts[0].unit, *parts, period=period)
+        if parts
+        else None
+    )
 
 
 @tool("market", needs=("flows", "industry_flows", "dragon_tiger"))
@@ -123,7 +152,9 @@ def get_macro(context: Context) -> str:
     since, lines = context.view.now.date() - timedelta(days=120), []
     for measure in ("close", "value", "rate", "financing_balance", "net_bought"):
         for subject, row in {row["subject"]: row for row in context.view.series(None, measure, since)}.items():
-            lines.append(f"{subject} {measure} {context.stored_fact(None, row, f'{subject} {measure}')} on {row['day']}")
+            lines.append(
+                f"{subject} {measure} {context.stored_fact(None, row, f'{subject} {measure}')} on {row['day']}"
+            )
     return "\n".join(lines) or "None is stored."
 
 

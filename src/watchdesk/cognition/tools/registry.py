@@ -33,7 +33,13 @@ class Tool:
 TOOLS: dict[str, Tool] = {}
 
 
-def tool(group: Group, *, needs: tuple[str, ...] = (), when: Callable[[Context], bool] = lambda context: True, trusted: bool = False) -> Callable[[Function], Function]:
+def tool(
+    group: Group,
+    *,
+    needs: tuple[str, ...] = (),
+    when: Callable[[Context], bool] = lambda context: True,
+    trusted: bool = False,
+) -> Callable[[Function], Function]:
     """`needs` are kinds of data to fetch for its `symbol` first. It is offered only `when` it could work.
 
     It returns text, in which a Fact cites itself. The text is marked as data unless `trusted`, and then is not cut.
@@ -92,7 +98,11 @@ def _run(context: Context, allowed: Sequence[str], call: Call) -> str:
     chosen = TOOLS[call.name]
     try:
         arguments = _arguments(call.name).model_validate_json(call.arguments)
-        answer = chosen.function(context, **dict(arguments)) if type(arguments).__name__ == call.name else chosen.function(context, arguments)
+        answer = (
+            chosen.function(context, **dict(arguments))
+            if type(arguments).__name__ == call.name
+            else chosen.function(context, arguments)
+        )
     except ValidationError as error:
         return f"Error: {first_problem(error)}"
     except DeskError as error:

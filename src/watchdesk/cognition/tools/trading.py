@@ -132,7 +132,8 @@ def propose_trade(context: Context, idea: Idea) -> str:
     if len(context.ideas) >= MOST_PROPOSALS or any(other.symbol == symbol for other in context.ideas):
         raise DeskError(f"a run makes at most {MOST_PROPOSALS} proposals, and one for each stock.")
     context.ideas.append(idea.model_copy(update={"symbol": symbol}))
-    return f"Noted. It goes to risk and to the owner when you finish. Nothing is bought or sold. {listed(_levels(context, context.ideas[-1]))}"
+    levels = listed(_levels(context, context.ideas[-1]))
+    return f"Noted. It goes to risk and to the owner when you finish. Nothing is bought or sold. {levels}"
 
 
 def _levels(context: Context, idea: Idea) -> list[Fact]:

@@ -24,7 +24,9 @@ def _look_over(evidence: str) -> bool:
 def research(
     symbol: str,
     depth: Annotated[Literal["quick", "deep"], typer.Option(help="quick is the financial analyst alone.")] = "deep",
-    checkpoint: Annotated[bool, typer.Option("--checkpoint", help="Show the evidence, and ask before going on.")] = False,
+    checkpoint: Annotated[
+        bool, typer.Option("--checkpoint", help="Show the evidence, and ask before going on.")
+    ] = False,
 ) -> None:
     """Have the analyst team give a verdict on one stock."""
     from watchdesk.desk import research as team
