@@ -1,6 +1,7 @@
 import runpy
 from datetime import UTC, datetime
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given
@@ -8,6 +9,9 @@ from hypothesis import strategies as st
 
 from watchdesk.cognition.claims import claims
 from watchdesk.cognition.grounding import LONGEST_SENTENCE, Checker, cite_figures
+from watchdesk.cognition.tools.trading import calculate
+from watchdesk.cognition.vetting import ELSEWHERE, Claim
+from watchdesk.market.errors import BadInput
 from watchdesk.market.fact import FactBook
 
 NOW = datetime(2024, 3, 4, 7, tzinfo=UTC)
@@ -105,6 +109,84 @@ def test_a_calculated_figure_keeps_its_sign_and_instrument():
     assert ground("Acme is down 20% from its peak.", book).dropped
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Acme has a price target of 2000.",
+        "Acme fell from 2000 to 42.5.",
+        "财通证券今日下跌三个百分点。",
+        "毛利率为九十九个百分点。",
+        "财通证券股价为九百九十九。",
+        "财通证券下跌了三分之一。",
+        "Acme closed at nine hundred dollars.",
+        "Acme has risen for 15 days in a row.",
+        "财通证券连续9个交易日下跌。",
+        "Acme has 90 days of inventory.",
+        "Acme guided next quarter's revenue to $1.234 billion.",
+        "Analysts expected Acme revenue of $1.234 billion.",
+        "Acme data center revenue was $1.234 billion.",
+        "Acme数据中心收入为{f4}。",
+        "Acme's price target is {f3}.",
+        "Acme has a target price of $42.50.",
+        "Acme's all-time high is {f3}.",
+        "Acme's 52-week high is $42.50.",
+    ],
+)
+def test_a_figure_in_disguise_or_under_another_name_is_dropped(text):
+    assert ground(text).dropped
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Acme's revenue for the fourth quarter of 2023 was $1.234 billion.",
+        "Acme's revenue beat expectations at $1.234 billion.",
+        "Data center demand lifted Acme's revenue to $1.234 billion.",
+        "财通证券股价为一百。",
+        "Caitong closed at one hundred yuan.",
+        "Analysts expected Acme revenue of $1.1 billion.",
+        "We project Acme revenue of {f6}.",
+        "Acme's price target is {f7}, against a close of {f3}.",
+        "Acme has a price target of 2000.",
+    ],
+)
+def test_a_figure_under_its_own_name_is_kept(text):
+    book = made_up()
+    add(book, OTHER, "consensus_revenue", 1.1e9, "USD", "2023-10-01/2023-12-31")
+    add(book, OTHER, "projected_revenue_base", 1.5e9, "USD", "2024-01-01/2024-03-31")
+    add(book, OTHER, "target", 2000, "USD/share")
+    assert not ground(text, book).dropped
+    assert ground("Acme's revenue was $1.1 billion.", book).dropped
+
+
+@pytest.mark.parametrize("expression", ["f3*0+12345", "f3-f3+12345", "f3/f3*12345", "f3*0+f1"])
+def test_arithmetic_has_to_depend_on_its_facts(expression):
+    with pytest.raises(BadInput, match="does not depend on f3"):
+        calculate(SimpleNamespace(facts=made_up()), expression)
+
+
+def test_a_calculated_figure_cannot_stand_in_for_a_stored_one():
+    book = made_up()
+    calculate(SimpleNamespace(facts=book), "f3 + 12302.5")
+    calculate(SimpleNamespace(facts=book), "f3 - 40")
+    assert ground("Acme closed at $12,345.", book).dropped
+    assert ground("Acme closed at {f5}.", book).dropped
+    assert not ground("Acme's share price rose $2.50.", book).dropped
+
+
+@pytest.mark.parametrize(
+    ("text", "is_holding"),
+    [("美的持仓1700股", True), ("My BYD position is 900 shares at 201.5", True), ("北向资金持仓8000万股", False)],
+)
+def test_a_holding_is_known_by_its_wording(text, is_holding):
+    assert bool(ELSEWHERE["memory_is_holding"].search(text)) == is_holding
+
+
+@pytest.mark.parametrize(("text", "clashes"), [("NVDA will fall, get out", True), ("NVDA will rise", False)])
+def test_a_prediction_is_a_stance(text, clashes):
+    assert Claim(text, {"NVDA"}).contradicts(Claim("Bullish on NVDA", {"NVDA"}), rewording_counts=False) == clashes
+
+
 def test_a_private_figure_is_neither_cited_nor_confirmed():
     book = made_up()
     cash = add(book, None, "cash", 54_321, "CNY", private=True)
@@ -134,6 +216,9 @@ def test_a_long_paragraph_is_kept_whole_and_an_endless_sentence_is_refused():
         ("twenty-five percent", 0.25),
         ("35 bps", 0.0035),
         ("目前35倍", 35),
+        ("股价为九百九十九", 999),
+        ("三分之一", 1 / 3),
+        ("two thousand nine hundred and five dollars", 2905),
     ],
 )
 def test_spellings_of_a_number(text, value):

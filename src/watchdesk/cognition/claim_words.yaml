@@ -60,7 +60,7 @@ measures:
   drawdown: \bdrawdown|回撤
   weight: \bweight\w*|\bof\sthe\s(account|portfolio)|仓位|权重
   stop: \bstop\b|止损
-  target: \btarget\b|目标
+  target: \b(price\s)?target(\sprice)?\b|目标(股?价格?)?
   inflow: \b(in|out)flows?\b|净?流[入出]
   sharpe: \bsharpe\b|夏普
   score: \bscores?\b|得分|评分
@@ -94,7 +94,6 @@ also:
   inflow: ^money_flow$|_net$|net_bought|cash_flow$
   net_income: ^eps
   stop: ^close$|^price$
-  target: ^close$|^price$
 
 # Measures that a name does not fit although it is a part of theirs.
 but_not:
@@ -115,6 +114,22 @@ qualifiers:
   signal: \bsignal\b|\bDEA\b|信号线
   histogram: \bhistogram|柱
   past: \b(high|low|peak|trough)(est)?\b|\byesterday|最[高低]|[高低]点|昨
+  forecast: >-
+    \b(guid(e[sd]?|ance|ing)|expect\w*|forecast\w*|project(s|ed|ions?)|estimate[sd]?|consensus|outlook|predict\w*|will
+    |next\s(fiscal\s)?(quarter|year)|(bull|bear|base)\scase)\b|预[计期测估]|指引|有望|将达|下个?季度?|明年
+  against_forecast: >-
+    \b(beat\w*|miss\w*|topp\w+|exceed\w+|than|as)[-\s]([\w']+\s){0,2}(expect\w+|estimates?|forecasts?|consensus|guidance)\b
+    (?!\s(of|for))|(超出?|[好高低]于|不及|符合)(市场)?预期(?!的)
+  segment: >-
+    \b(data[-\s]?cent(er|re)|gaming|automotive|networking|cloud|iphone|ipad|mac|services?|products?|wearables|software
+    |hardware|advertising|overseas|domestic|china|segment|division)(?=('s)?\s(revenue|sales|gross|operating|profit|margin))
+    |(?<=revenue\s)from\s(the\s|its\s)?(data|gaming|cloud|iphone|services|china)|(数据中心|游戏|汽车|iPhone|服务|海外|国内
+    |中华区|直销|系列酒|茅台酒|储能|分部|板块|(?<!主营)业务)(?=的?(营收|营业|收入|销售额|毛利|利润))
+  record: \b(all[-\s]time|record)\s(closing\s)?(high|low|peak)|历史(最|新)?[高低](?!位)
+  extreme: \b(52[-\s]week|one[-\s]year|yearly)\s(high|low)|(52周|年内|一年)[最新]?[高低]
+
+# With one of these, a price or a statement figure is another thing than the one that was reported.
+forecasts: {measure: (^|_)(consensus|projected|proposed|trigger|stop|target|entry|surprise|dcf|implied)(_|$)}
 
 # The measures that a qualifier changes the meaning of.
 qualified: {median: [pe, pb, roe, net_margin], percentile: [pe, pb], upper: [bollinger], lower: [bollinger],

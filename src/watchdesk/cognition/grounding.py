@@ -1,13 +1,23 @@
 """Code owns the numbers. A model cites a fact by its id, and a figure that it types has to match a fact about the
 same instrument, measure and period."""
 
+import math
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from watchdesk.cognition.claims import Claim, blank, claims
-from watchdesk.cognition.matching import Timeline, direction_fits, measure_fits, names_of, value_fits
+from watchdesk.cognition.matching import (
+    Timeline,
+    direction_fits,
+    is_forecast,
+    is_rival,
+    measure_fits,
+    names_of,
+    nature_fits,
+    value_fits,
+)
 from watchdesk.cognition.reading import Reading, Said
 from watchdesk.market.fact import Fact, FactBook
 from watchdesk.market.instrument import INDEX_NAMES
@@ -131,19 +141,38 @@ class Checker:
                 continue
             said, typed = reading.said[span], sentence[claim.start : claim.end]
             said = replace(said, instruments=said.instruments or topic)
-            if fact := next((fact for fact in self._matchable if self._supports(claim, said, fact)), None):
+            if fact := next((fact for fact in self._matchable if self._supports(claim, said, fact, reading)), None):
                 edits.append((*span, cite(fact, typed)))
             elif not (_is_customary(claim, said) or self._is_worked_level(claim, said, reading)):
                 raise _Unsupported(f"{typed} matches no figure for that instrument, measure, sign and period")
         return _edited(sentence, edits)
 
-    def _supports(self, claim: Claim, said: Said, fact: Fact) -> bool:
+    def _supports(self, claim: Claim, said: Said, fact: Fact, reading: Reading) -> bool:
         return (
             _instrument_fits(said, fact)
             and value_fits(claim, said, fact)
             and direction_fits(said, fact)
             and (_is_unlabelled(fact) or (measure_fits(said, fact) and self._timeline.fits(said, fact, cited=False)))
+            and not self._is_misnamed(said, claim, fact, reading)
         )
+
+    def _is_misnamed(self, said: Said, claim: Claim | None, fact: Fact, reading: Reading) -> bool:
+        """A true number that is passed off as another thing."""
+        parents = [self._facts[key] for key in fact.derived_from if key in self._facts and _is_unlabelled(fact)]
+        if not nature_fits(said, fact, looks_ahead=any(map(is_forecast, parents or [fact]))):
+            return True
+        if not _is_unlabelled(fact):
+            return False
+        named = replace(said, measures=said.measures & reading.measures)
+        rivals = [
+            other.value
+            for other in self._matchable
+            if not _is_unlabelled(other)
+            and is_rival(named, claim, fact, other)
+            # A change over another stretch is another measure.
+            and (other.unit != "change" or self._timeline.fits(said, other, cited=False))
+        ]
+        return bool(rivals) and not any(math.isclose(value, fact.value) for value in rivals)
 
     def _citation(self, cited: re.Match[str], reading: Reading) -> str:
         if (fact := self._facts.get(cited[1])) is None:
@@ -163,6 +192,8 @@ class Checker:
             return False
         if fact.measure == QUOTED:
             return True
+        if self._is_misnamed(said, None, fact, reading):
+            return False
         names = names_of(fact.measure)
         is_other_measure = names and "price" not in said.measures and not names & reading.measures
         return direction_fits(said, fact) and (

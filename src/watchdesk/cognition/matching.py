@@ -36,6 +36,7 @@ def _unit_fits(claim: Claim, fact: Fact) -> bool:
         "percent": unit in _PERCENT_UNITS,
         "spread": unit in _PERCENT_UNITS and fact.measure.startswith("calculated"),
         "times": unit == "times",
+        "days": unit not in _PERCENT_UNITS and fact.measure.startswith("calculated"),
         "bare": unit not in _PERCENT_UNITS,
         "amount": unit not in (*_PERCENT_UNITS, "times"),
     }[claim.kind]
@@ -69,9 +70,40 @@ def measure_fits(said: Said, fact: Fact) -> bool:
         return said.is_origin or is_dated or "past" in said.qualifiers
     if not names:  # the vocabulary has no word for it, so it fits unless another measure is named
         return "price" in said.measures
+    if fact.measure.startswith(("consensus", "projected")) and not said.qualifiers & {"forecast", "against_forecast"}:
+        return False
     parts = set(fact.measure.split("_")) & words()["qualifiers"].keys()
     needed = said.qualifiers & {part for part, names_with in words()["qualified"].items() if names & set(names_with)}
     return bool(names & said.measures) and needed <= parts <= said.qualifiers | {"upper", "lower"}
+
+
+def is_forecast(fact: Fact) -> bool:
+    return bool(pattern("forecasts", "measure").search(fact.measure))
+
+
+def nature_fits(said: Said, fact: Fact, *, looks_ahead: bool) -> bool:
+    """What was reported is no forecast, a total is no segment, and a close is no record."""
+    is_statement = is_of_statements(said.measures | names_of(fact.measure))
+    is_price = fact.unit.endswith(("/share", "points")) and "price" in said.measures and not said.is_origin
+    if ("segment" in said.qualifiers and is_statement) or ("record" in said.qualifiers and is_price):
+        return False
+    if "extreme" in said.qualifiers and is_price:
+        return fact.measure.startswith(("highest", "lowest"))
+    is_ahead = "forecast" in said.qualifiers and (is_statement or (is_price and "price" in names_of(fact.measure)))
+    return looks_ahead or not (is_ahead or said.measures == {"target"})
+
+
+def is_rival(said: Said, claim: Claim | None, worked: Fact, stored: Fact) -> bool:
+    """Whether the desk has its own figure for what a calculated one is said to be. A difference is no level."""
+    kinds = {"%" if fact.unit in _PERCENT_UNITS else fact.unit.removesuffix("/share") for fact in (worked, stored)}
+    return (
+        stored.instrument == worked.instrument
+        and (len(kinds) == 1 or bool(claim and _unit_fits(claim, stored)))
+        and bool(names_of(stored.measure))
+        and measure_fits(said, stored)
+        and (stored.unit == "change" or not said.is_difference)
+        and not (claim and claim.kind == "days")
+    )
 
 
 def direction_fits(said: Said, fact: Fact) -> bool:

@@ -19,8 +19,11 @@ RUMOUR = _either(
 ELSEWHERE = {
     "memory_is_holding": _either(
         r"(?:^|(?:i|we|owner) )(?:now )?(?:holds?|holding|owns?|have|has|bought|sold) [\d,]+ (?:\S+ ){0,2}(?:shares|lots)"
-        r"|(?:i|we) (?:hold|own) [\d,]+ (?-i:[A-Z]\w*)|my (?:cost|cash|position)[a-z ]{0,25}(?:is|of) \D?\d[\d,.]*",
-        r"(?:^|我们?)(?:目前|现在)?(?:持有|持仓|买入|卖出|买|卖)\D{0,10}[\d,.]+ ?万?[股手]|(?:持仓成本|成本价)\D{0,3}\d",
+        r"|(?:i|we) (?:hold|own) [\d,]+ (?-i:[A-Z]\w*)|my (?:cost|cash|position)[a-z ]{0,25}(?:is|of) \D?\d[\d,.]*"
+        r"|(?:my|our) (?:\S+ ){0,3}(?:position|holding|stake)s?\D{1,30}[\d,]+ (?:\S+ )?(?:shares|lots)"
+        r"|(?:position|holding|long)(?: is| of|:)? [\d,]+ (?:shares|lots)",
+        r"(?:^|我们?)(?:目前|现在)?(?:持有|持仓|买入|卖出|买|卖)\D{0,10}[\d,.]+ ?万?[股手]|(?:持仓成本|成本价)\D{0,3}\d"
+        r"|(?:持仓|仓位|头寸)\D{0,10}[\d,]+ ?[股手]|我.{0,10}(?:持仓|仓位|头寸|持股)\D{0,10}[\d,.]+ ?万?[股手]",
     ),
     "memory_is_limit": _either(
         r"(?:max\w*|limit|cap)\D{0,25}(?:position|weight|exposure|daily loss)\D{0,20}[\d.]+ ?%"
@@ -31,11 +34,13 @@ ELSEWHERE = {
 }
 _NOT = _either(r"not|no|never|\w+n['’]t|cannot|stop", "不(?![断错过仅少同])|没有?|[别勿]|并非|无法")
 _FOR = _either(
-    "bullish|buy|accumulate|overweight|undervalued|cheap", "看[好多涨]|买入|增持|加仓|低估|便宜|估值[过偏]?低"
+    "bullish|buy|accumulate|overweight|undervalued|cheap|(?:will|to) (?:rise|rally|soar|go up)",
+    "看[好多涨]|买入|增持|加仓|低估|便宜|估值[过偏]?低|[会将要][上大]?涨",
 )
 _AGAINST = _either(
-    "bearish|sell|avoid|trim|underweight|overvalued|expensive",
-    "看[空跌淡]|卖出|减持|[减清]仓|回避|高估|太贵|估值[过偏]?高",
+    "bearish|sell|avoid|trim|underweight|overvalued|expensive|get out|dump|stay away"
+    "|(?:will|to) (?:fall|drop|crash|plunge|go down)",
+    "看[空跌淡]|卖出|减持|[减清]仓|回避|高估|太贵|估值[过偏]?高|[会将要][下大暴]?跌|离场|卖掉",
 )
 _ALIKE = 0.6  # the share of the shorter claim's words that the other has too
 

@@ -1,6 +1,7 @@
 """Tools that compute, test an idea, or suggest a trade."""
 
 import ast
+import math
 import operator
 from collections.abc import Callable
 from dataclasses import replace
@@ -30,17 +31,19 @@ _OPERATORS: dict[type, Callable[..., Any]] = {ast.Add: operator.add, ast.Sub: op
 _OPERATORS |= {ast.Div: operator.truediv, ast.Pow: operator.pow, ast.USub: operator.neg}
 
 
-def _evaluate(node: ast.expr, context: Context, used: list[Fact]) -> float:
+def _evaluate(node: ast.expr, context: Context, used: list[Fact], nudged: str = "") -> float:
     match node:
         case ast.Constant(value=int() | float() as value):
             return float(value)
         case ast.Name(id=key) if (fact := context.facts.facts.get(key)) and shareable(fact):
             used.append(fact)
-            return fact.value
+            return (fact.value * 1.01 or 0.01) if key == nudged else fact.value
         case ast.BinOp(left, op, right) if type(op) in _OPERATORS:
-            return float(_OPERATORS[type(op)](_evaluate(left, context, used), _evaluate(right, context, used)))
+            return float(
+                _OPERATORS[type(op)](_evaluate(left, context, used, nudged), _evaluate(right, context, used, nudged))
+            )
         case ast.UnaryOp(ast.USub(), operand):
-            return -_evaluate(operand, context, used)
+            return -_evaluate(operand, context, used, nudged)
     raise BadInput("use only fact ids, numbers, brackets and + - * / **.")
 
 
@@ -53,11 +56,15 @@ def calculate(
     """Arithmetic on fact ids, such as f3 / f7 - 1. A percentage is a fraction here. The result is a new fact."""
     used: list[Fact] = []
     try:
-        value = _evaluate(ast.parse(expression.replace("{", "").replace("}", ""), mode="eval").body, context, used)
+        tree = ast.parse(expression.replace("{", "").replace("}", ""), mode="eval").body
+        value = _evaluate(tree, context, used)
+        idle = [fact.id for fact in used if math.isclose(_evaluate(tree, context, [], fact.id), value)]
     except (SyntaxError, ArithmeticError, TypeError) as error:
         raise BadInput(f"that cannot be worked out ({error}).") from None
     if not used:
         raise BadInput("it has to use at least one fact id.")
+    if idle:
+        raise BadInput(f"the result does not depend on {idle[0]}, so that fact cannot be its source.")
     return str(
         context.facts.derive(f"calculated as {expression}", value, used[0].unit if unit == "as_first" else unit, *used)
     )
