@@ -90,7 +90,7 @@ class Bench:
         self.configure(models={"heavy": {"provider": provider, "model": "scripted", "base_url": url} | options})
 
     def use_telegram(self, server):
-        self.configure(telegram={"owner_id": OWNER, "base_url": server.url})
+        self.configure(telegram={"owner_id": OWNER, "base_url": server.url, "quiet": "off"})
         self.write(".env", f"TELEGRAM_BOT_TOKEN={TOKEN}\n")
 
     def put(self, kind, rows, source="test data"):

@@ -23,6 +23,7 @@ async def connected(bench):
     hub = bench.hub()
     async with Daemon(hub, open_channel(hub, print)) as daemon, asyncio.timeout(40):
         daemon.listen()
+        hub.daemon = daemon
 
         async def until(condition):
             await daemon.settle()

@@ -119,6 +119,9 @@ class Accounts:
         """What the briefs are about."""
         return combine([account.ledger.holdings() for account in self.pools[0]])
 
+    def holdings(self, name: str | None) -> Holdings:
+        return (self.shadow if name == SHADOW else self.get(name).ledger).holdings() if name else self.main
+
     def route(self, symbol: str, side: Side, quantity: int | None) -> Account:
         """A sale goes where the shares are; a buy where the stock is held, or else where there is most cash for it."""
 

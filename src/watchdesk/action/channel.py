@@ -16,6 +16,7 @@ class Letter:
     attachment: Path | None = None
     buttons: Sequence[tuple[str, str]] = ()  # label and data
     chat: str | None = None  # None is the owner
+    replaces: str | None = None  # the address of a message to edit
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,7 @@ class Incoming:
     button: str | None = None
     altered: bool = False  # forwarded or edited
     file: SentFile | None = None
+    group: str | None = None  # the chat, if it is not the private one
 
 
 class Undelivered(Exception):

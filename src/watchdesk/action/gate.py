@@ -57,7 +57,14 @@ class Gate:
                 entry = self.proposals.move(proposal.id, "ask")
                 text = describe_proposal(self.outbox.voice, proposal, EXPIRY)
                 kind: Kind = "alert" if origin == "stop" else "question"
-                self.outbox.send(f"ask:{proposal.id}", kind, text, subject=proposal.id, buttons=("approve", "reject"))
+                self.outbox.send(
+                    f"ask:{proposal.id}",
+                    kind,
+                    text,
+                    subject=proposal.id,
+                    buttons=("approve", "reject"),
+                    wakes=origin != "agent",
+                )
         assert entry
         return entry
 
@@ -131,7 +138,7 @@ class Gate:
             try:
                 await self.propose(f"reprice:{old.id}", idea, old.origin, old.evidence, old.order.account)
             except DeskError as error:
-                self.outbox.tell(f"reprice:{old.id}", "reprice_failed", id=old.id, cause=str(error))
+                self.outbox.wake(f"reprice:{old.id}", "reprice_failed", id=old.id, cause=str(error))
             self.db.change("repricings", old.id, done=1)
         for entry in self.proposals.among(ACTIVE):
             if entry.state == "pending":
@@ -190,7 +197,7 @@ class Gate:
         try:
             progress = await (self._place if entry.state == "confirmed" else self._look_up)(entry, account)
         except Unreachable as error:
-            self.outbox.tell(
+            self.outbox.wake(
                 f"unknown:{proposal.id}",
                 "order_unknown",
                 id=proposal.id,
@@ -263,7 +270,9 @@ class Gate:
             ):
                 code = "order_ticket" if account.kind == "manual" else "order_open"
                 text = self.outbox.voice.say(code, id=proposal.id, **proposal.order.model_dump())
-                self.outbox.send(f"open:{proposal.id}", "notice", text, subject=proposal.id, buttons=("cancel",))
+                self.outbox.send(
+                    f"open:{proposal.id}", "notice", text, subject=proposal.id, buttons=("cancel",), wakes=True
+                )
             if progress.filled > entry.filled:
                 self._book(entry, progress, account, price)
             fees = sum(row["fees"] for row in account.ledger.rows("key = ?", f"{account.name}:{proposal.id}"))
@@ -275,7 +284,7 @@ class Gate:
                 self._announce(proposal, event, [*fill, *filter(None, [progress.reason])])
             elif progress.filled > entry.filled:
                 order = proposal.order.model_dump()
-                self.outbox.tell(
+                self.outbox.wake(
                     f"part:{proposal.id}:{progress.filled}",
                     "order_filling",
                     id=proposal.id,
@@ -331,7 +340,10 @@ class Gate:
                     f"order_{entry.state}", id=proposal.id, reasons=reasons, **proposal.order.model_dump()
                 )
                 again = ("reprice",) * (entry.state in REPRICEABLE and proposal.origin != "stop")
-                self.outbox.send(f"{entry.state}:{proposal.id}", "notice", text, subject=proposal.id, buttons=again)
+                wakes = proposal.origin != "agent" or entry.state not in ("refused", "expired")
+                self.outbox.send(
+                    f"{entry.state}:{proposal.id}", "notice", text, subject=proposal.id, buttons=again, wakes=wakes
+                )
         return entry
 
 

@@ -15,7 +15,7 @@ from watchdesk.reports.voice import Voice
 from watchdesk.workspace.database import Db, Row
 from watchdesk.workspace.secrets import redact
 
-Kind = Literal["alert", "question", "notice", "report", "post"]
+Kind = Literal["alert", "question", "notice", "report", "post", "edit"]
 MESSAGE_LIMIT = 4000  # UTF-16 units: Telegram's 4,096, less room for a label
 log = logging.getLogger(__name__)
 
@@ -45,19 +45,34 @@ class Outbox:
         subject: str | None = None,
         buttons: Sequence[str] = (),
         chat: str | None = None,
+        wakes: bool = False,
     ) -> None:
-        """Queue a message, once for each key. Buttons are verbs that act on `subject`."""
+        """Queue a message, once for each key. Buttons are verbs that act on `subject`, each with at most one more word.
+
+        Only one that `wakes` the owner is sent in quiet hours.
+        """
         *earlier, last = split(redact(text))
-        common = {"at": stamp(self.clock.now()), "kind": kind, "chat": chat}
+        common = {"at": stamp(self.clock.now()), "kind": kind, "chat": chat, "wakes": wakes}
         with self.db.writing():
             for index, part in enumerate(earlier):
                 self.db.add("outbox", key=f"{key}#{index}", text=part, **common)
             self.db.add("outbox", key=key, text=last, subject=subject, buttons=json.dumps(buttons), **common)
             if attachment:
-                self.attach(f"{key}#file", kind, attachment)
+                self.attach(f"{key}#file", kind, attachment, wakes=wakes)
 
-    def attach(self, key: str, kind: Kind, path: str) -> None:
-        self.db.add("outbox", key=key, at=stamp(self.clock.now()), kind=kind, text="", attachment=path)
+    def attach(self, key: str, kind: Kind, path: str, *, wakes: bool = False) -> None:
+        self.db.add("outbox", key=key, at=stamp(self.clock.now()), kind=kind, text="", attachment=path, wakes=wakes)
+
+    def edit(self, key: str, original: str, text: str, buttons: Sequence[str] = ()) -> bool:
+        """Replace the text and buttons of the message with the key `original`, once that has been sent."""
+        subject = self.db.value("SELECT subject FROM outbox WHERE key = ?", original)
+        content = {"text": split(redact(text))[0], "subject": subject, "buttons": json.dumps(buttons)}
+        return self.db.add(
+            "outbox", key=key, at=stamp(self.clock.now()), kind="edit", edits=original, wakes=True, **content
+        )
+
+    def wake(self, key: str, code: str, /, **params: Any) -> None:
+        self.send(key, "notice", self.voice.say(code, **params), wakes=True)
 
     def tell(self, key: str, code: str, /, **params: Any) -> None:
         self.send(key, "notice", self.voice.say(code, **params))
@@ -75,13 +90,23 @@ class Outbox:
         return self.db.value("SELECT sent_at FROM outbox WHERE key = ?", key)  # type: ignore[no-any-return]
 
     def withdraw(self, key: str) -> None:
-        self.db.run("UPDATE outbox SET status = 'withdrawn' WHERE key = ? AND status = 'waiting'", key)
+        self.db.run("UPDATE outbox SET status = 'withdrawn' WHERE key = ? AND status IN ('waiting', 'held')", key)
 
 
 class Courier:
     """Takes the outbox to a channel. Pauses are in real time, whatever the desk's clock does."""
 
-    def __init__(self, outbox: Outbox, channel: Channel, wake: Callable[[], None], *, new_only: bool) -> None:
+    def __init__(
+        self,
+        outbox: Outbox,
+        channel: Channel,
+        wake: Callable[[], None],
+        *,
+        new_only: bool,
+        hush: Callable[[], datetime | None] = lambda: None,
+    ) -> None:
+        """`hush` holds or releases messages for quiet hours, and says when those end."""
+        self._hush = hush
         self._after = (new_only and outbox.db.value("SELECT max(id) FROM outbox")) or 0
         self.outbox, self.channel, self._wake = outbox, channel, wake
         self._paused_until: dict[int | None, float] = {}  # by message, or None for the whole channel
@@ -89,15 +114,21 @@ class Courier:
     @property
     def waiting(self) -> list[Row]:
         return self.outbox.db.all(
-            "SELECT * FROM outbox WHERE status = 'waiting' AND id > ? ORDER BY kind != 'alert', id", self._after
+            "SELECT * FROM outbox WHERE status = 'waiting' AND id > ? "
+            "ORDER BY attachment NOT NULL, kind != 'alert', kind = 'report', id",
+            self._after,
         )
 
     async def tick(self, now: datetime) -> None:
-        while row := next((row for row in self.waiting if self._is_ready(row["id"])), None):
+        while row := self._next():
             await self._deliver(row)
 
-    def next_due(self, now: datetime) -> None:
-        return None
+    def _next(self) -> Row | None:
+        self._hush()
+        return next((row for row in self.waiting if self._is_ready(row["id"])), None)
+
+    def next_due(self, now: datetime) -> datetime | None:
+        return self._hush()
 
     def _is_ready(self, message: int) -> bool:
         return all(self._paused_until.get(key, 0) <= time.monotonic() for key in (None, message))
@@ -105,10 +136,23 @@ class Courier:
     async def _deliver(self, row: Row) -> None:
         db, say = self.outbox.db, self.outbox.voice.say
         db.change("outbox", row["id"], attempts=row["attempts"] + 1)
-        buttons = [(say(f"button_{verb}"), f"{verb}:{row['subject']}") for verb in json.loads(row["buttons"] or "[]")]
+        verbs = (button.partition(" ") for button in json.loads(row["buttons"] or "[]"))
+        buttons = [
+            (
+                self.outbox.voice.words.get(f"button_{verb}_{word}", word) or say(f"button_{verb}"),
+                f"{verb}:{row['subject']} {word}".strip(),
+            )
+            for verb, _, word in verbs
+        ]
         attachment = self.outbox.root / row["attachment"] if row["attachment"] else None
+        replaces = db.value("SELECT address FROM outbox WHERE key = ?", row["edits"])
+        if row["edits"] and not replaces:  # the original never reached a chat
+            db.change("outbox", row["id"], status="withdrawn")
+            return
         try:
-            address = await self.channel.send(Letter(row["kind"], row["text"], attachment, buttons, row["chat"]))
+            address = await self.channel.send(
+                Letter(row["kind"], row["text"], attachment, buttons, row["chat"], replaces)
+            )
         except Undelivered as failure:
             self._postpone(row, failure)
         else:
@@ -122,7 +166,7 @@ class Courier:
         # A post that may have arrived is not repeated: the owner confirmed one copy.
         if failure.scope == "forever" or (failure.scope == "unanswered" and row["kind"] == "post"):
             db.change("outbox", row["id"], status="failed")
-            if row["kind"] != "notice":
+            if row["kind"] not in ("notice", "edit"):
                 self.outbox.tell(f"undelivered:{row['id']}", "undelivered", kind=row["kind"], cause=str(failure))
             return
         db.note("channel_trouble", str(failure))

@@ -30,6 +30,13 @@ class Replies:
             return self.posts.decide(post, approve, person, via)
         return self.gate.decide(subject, approve, person, via)
 
+    def is_decision(self, incoming: Incoming) -> bool:
+        """A yes or no, or any reply to a message about an order or a post. No model is shown these."""
+        subject = self._subject(incoming) or ""
+        return read_answer(incoming.text) is not None or bool(
+            self.gate.proposals.get(subject) or self.posts.get(subject)
+        )
+
     def hear(self, incoming: Incoming, owner_id: int | None) -> None:
         """Act on an update once, however often it is delivered."""
         if owner_id is None or incoming.person != str(owner_id):
@@ -39,7 +46,7 @@ class Replies:
             if is_new and (reason := self._act(incoming)):
                 subject = reason.params["id"] if reason.code == "order_confirmed" else None
                 text, buttons = self.outbox.voice.explain(reason), ("cancel",) * bool(subject)
-                self.outbox.send(f"reply:{incoming.id}", "notice", text, subject=subject, buttons=buttons)
+                self.outbox.send(f"reply:{incoming.id}", "notice", text, subject=subject, buttons=buttons, wakes=True)
 
     def _keep(self, incoming: Incoming, file: SentFile) -> Reason | None:
         """The owner is answered once it has been read."""

@@ -104,7 +104,7 @@ class Stops:
     def _warn(self, code: str, account: Account, held: Position, day: date, **values: int) -> None:
         """Once a session, when a position is at its stop and no sale can be proposed."""
         text = self.gate.outbox.voice.say(code, symbol=held.symbol, account=account.name, **values)
-        self.gate.outbox.send(f"{code}:{account.name}:{held.symbol}:{day}", "alert", text)
+        self.gate.outbox.send(f"{code}:{account.name}:{held.symbol}:{day}", "alert", text, wakes=True)
 
     def _is_due(self, stops: list[Entry], account: Account, quote: Quote, day: date) -> bool:
         if not stops or stops[-1].state in ACTIVE:

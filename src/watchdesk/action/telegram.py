@@ -2,14 +2,25 @@
 
 import asyncio
 import logging
+import re
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import timedelta
+from typing import Any
 
 import httpx
-from telegram import Bot, InlineKeyboardButton, InlineKeyboardMarkup, LinkPreviewOptions, Message, MessageEntity, Update
+from telegram import (
+    Bot,
+    BotCommandScopeChat,
+    InlineKeyboardButton,
+    InlineKeyboardMarkup,
+    LinkPreviewOptions,
+    Message,
+    MessageEntity,
+    Update,
+)
 from telegram.error import BadRequest, Conflict, Forbidden, InvalidToken, RetryAfter, TelegramError
 from telegram.request import HTTPXRequest
 from telegram.warnings import PTBDeprecationWarning
@@ -29,10 +40,13 @@ warnings.filterwarnings("ignore", category=PTBDeprecationWarning, message=".*ret
 
 
 class TelegramChannel:
-    def __init__(self, token: str, current: Callable[[], Telegram], label: str = "") -> None:
+    def __init__(
+        self, token: str, current: Callable[[], Telegram], label: str = "", menu: Sequence[tuple[str, str]] = ()
+    ) -> None:
         """`label` heads every message, to mark a replay."""
         self._current, self._label, self._bot_id = current, label, token.partition(":")[0]
-        settings = current()
+        settings, self._menu, self._username = current(), menu, ""
+        self._downloads: dict[int, asyncio.Task[SentFile | None]] = {}
         self._requests = [
             HTTPXRequest(proxy=settings.proxy, read_timeout=TIMEOUT_SECONDS, httpx_kwargs={"verify": certificates()})
             for _ in range(2)
@@ -47,13 +61,15 @@ class TelegramChannel:
         return self._current().owner_id
 
     async def close(self) -> None:
+        for download in self._downloads.values():
+            download.cancel()
         for request in self._requests:
             await request.shutdown()
 
     def _address(self, chat: int, message: int) -> str:
         return f"{self._bot_id}:{chat}:{message}"
 
-    async def send(self, letter: Letter) -> str:
+    async def send(self, letter: Letter) -> str | None:
         try:
             sent = await self._send(letter)
         except RetryAfter as error:
@@ -69,24 +85,43 @@ class TelegramChannel:
             unanswered = isinstance(error.__cause__, httpx.ReadTimeout | httpx.ReadError | httpx.RemoteProtocolError)
             down = isinstance(error.__cause__, httpx.HTTPError)
             raise Undelivered(str(error), "unanswered" if unanswered else "channel" if down else "refused") from None
-        return self._address(sent.chat_id, sent.message_id)
+        return self._address(sent.chat_id, sent.message_id) if sent else None
 
-    async def _send(self, letter: Letter) -> Message:
+    async def _send(self, letter: Letter) -> Message | None:
         chat = letter.chat or str(self._owner)
         if letter.attachment:
             content, name = letter.attachment.read_bytes(), letter.attachment.name
-            return await self._bot.send_document(
+            return await (self._bot.send_photo if name.endswith(".png") else self._bot.send_document)(
                 chat, content, self._label or None, filename=name, disable_notification=True
             )
         text, entities = _with_headings(f"{self._label}\n{letter.text}" if self._label else letter.text)
         row = [InlineKeyboardButton(label, callback_data=data) for label, data in letter.buttons]
-        return await self._bot.send_message(
-            chat,
-            text,
-            entities=entities,
-            reply_markup=InlineKeyboardMarkup([row]) if row else None,
-            link_preview_options=LinkPreviewOptions(is_disabled=True),
-        )
+        options: dict[str, Any] = {
+            "entities": entities,
+            "reply_markup": InlineKeyboardMarkup([row]) if row else None,
+            "link_preview_options": LinkPreviewOptions(is_disabled=True),
+        }
+        if letter.replaces:
+            _, chat, message = letter.replaces.split(":")
+            await self._bot.edit_message_text(text, chat, int(message), **options)
+            return None
+        return await self._bot.send_message(chat, text, **options)
+
+    async def _introduce(self) -> None:
+        """Only the owner's own chat shows the menu."""
+        if self._menu and self._owner:
+            with suppress(TelegramError):
+                await self._bot.set_my_commands(self._menu, BotCommandScopeChat(self._owner))
+                self._menu = ()
+
+    async def _addressed(self, incoming: Incoming) -> Incoming | None:
+        """In a group, only a message that names the bot counts."""
+        if not incoming.group:
+            return incoming
+        with suppress(TelegramError):
+            self._username = self._username or (await self._bot.get_me()).username or ""
+        text, mentions = re.subn(rf"(?i)@{re.escape(self._username)}\b", "", incoming.text)
+        return replace(incoming, text=text) if self._username and mentions else None
 
     async def listen(self, hear: Callable[[Incoming], None], report: Callable[[Reason | None], None]) -> None:
         """Poll for ever. An update is acknowledged only after `hear` has recorded it.
@@ -95,6 +130,7 @@ class TelegramChannel:
         """
         offset, failures = None, 0
         while True:
+            await self._introduce()
             try:
                 updates = await self._bot.get_updates(offset, timeout=POLL_SECONDS, allowed_updates=_UPDATES)
             except TelegramError as error:
@@ -106,13 +142,30 @@ class TelegramChannel:
                 continue
             failures = 0
             report(None)
-            for update in updates:
-                if incoming := self._read(update):
-                    hear(replace(incoming, file=await self._download(update.message)))
-                offset = update.update_id + 1
-                if update.callback_query and incoming:
-                    with suppress(TelegramError):  # it only stops the button's spinner
-                        await update.callback_query.answer()
+            offset = await self._hand_over(updates, hear) or offset
+
+    async def _hand_over(self, updates: Sequence[Update], hear: Callable[[Incoming], None]) -> int | None:
+        """Returns the first update not to acknowledge. Those after a slow download are heard without waiting for it."""
+        unfinished = []
+        for update in updates:
+            if not ((incoming := self._read(update)) and (incoming := await self._addressed(incoming))):
+                continue
+            if update.message and update.message.effective_attachment:
+                if update.update_id not in self._downloads:
+                    self._downloads[update.update_id] = asyncio.create_task(self._download(update.message))
+                if not (download := self._downloads[update.update_id]).done():
+                    unfinished.append(update.update_id)
+                    continue
+                incoming = replace(incoming, file=download.result())
+            hear(incoming)
+            if update.callback_query:
+                with suppress(TelegramError):  # it only stops the button's spinner
+                    await update.callback_query.answer()
+        if unfinished:
+            await asyncio.wait([self._downloads[unfinished[0]]], timeout=1)
+            return unfinished[0]
+        self._downloads.clear()
+        return updates[-1].update_id + 1 if updates else None
 
     async def _download(self, message: Message | None) -> SentFile | None:
         if message is None or message.chat.id != self._owner:
@@ -150,6 +203,7 @@ class TelegramChannel:
             about_subject=self._subject_of(about) if isinstance(about, Message) else None,
             button=query.data if query else None,
             altered=bool(update.edited_message or (message and (message.forward_origin or message.via_bot))),
+            group=str(chat.id) if (chat := update.effective_chat) and chat.id != user.id else None,
         )
 
     def _subject_of(self, message: Message) -> str | None:

@@ -11,11 +11,12 @@ from watchdesk.cognition import datasets, tools
 from watchdesk.cognition.assignment import Result
 from watchdesk.cognition.context import Context
 from watchdesk.cognition.filing import file_report
+from watchdesk.cognition.illustrating import illustrate
 from watchdesk.cognition.loop import Session, Unavailable
 from watchdesk.cognition.memory import Memory
 from watchdesk.cognition.models import ModelError
 from watchdesk.cognition.recall.search import closest
-from watchdesk.cognition.roles import ROLES
+from watchdesk.cognition.roles import BRIEFS, ROLES
 from watchdesk.cognition.skills import Skill, find_skills
 from watchdesk.cognition.trace import Trace
 from watchdesk.market.calendar import calendar
@@ -80,6 +81,8 @@ class Agent:
         self._remember(report, public, commentary)
         if not self.question:
             context.stage("report", "publisher", {"path": path, "skill": self.skill.name})
+        if self.assignment.role in BRIEFS and self.assignment.settings.telegram.owner_id:
+            context.attachments += illustrate(context, self.assignment.followed, history=False)
         if commentary.paragraphs:
             self._propose(report, path)
         return result.model_copy(update={"message": as_message(report), "attachments": context.attachments})
@@ -144,7 +147,7 @@ class Agent:
         }
         values["now"] = f"{now.astimezone(context.voice.zone):%A %Y-%m-%d %H:%M} ({context.voice.zone})"
         values |= {"language": LANGUAGES[context.voice.language], "figures": as_prompt(figures)[: 2 * room]}
-        if self.role.sees_market:
+        if self.role.sees_market and self.role.sees_owner:
             first_day = min(
                 days.before(days.day_of(now)).day for days in map(calendar, self.assignment.followed_markets or ["CN"])
             )

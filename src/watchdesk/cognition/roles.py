@@ -3,7 +3,19 @@
 from dataclasses import dataclass
 from typing import Literal
 
-RoleName = Literal["collector", "morning", "evening", "sentinel", "publisher", "analyst", "chat", "team", "reviewer"]
+RoleName = Literal[
+    "collector",
+    "morning",
+    "evening",
+    "sentinel",
+    "publisher",
+    "analyst",
+    "chat",
+    "team",
+    "reviewer",
+    "guest",
+    "illustrator",
+]
 # Reading data; screens and backtests; recalling; writing long-term memory; the running skill's own files, script and
 # hosts; reading other skills; suggesting a trade; calling in the analyst team.
 Group = Literal["market", "study", "recall", "remember", "own_skill", "skills", "propose", "team"]
@@ -14,6 +26,7 @@ _READ: tuple[Group, ...] = ("market", "recall", "own_skill")
 class Role:
     heavy: bool = True
     tools: tuple[Group, ...] = ()
+    sees_owner: bool = True  # the watchlist, holdings, trades and memory
     sees_market: bool = True  # data, holdings and memory; without it, only the public part of reports
 
 
@@ -24,7 +37,9 @@ ROLES: dict[str, Role] = {
     "sentinel": Role(tools=_READ),
     "publisher": Role(sees_market=False),
     "analyst": Role(tools=(*_READ, "study")),  # for a skill that names no role
-    "chat": Role(tools=(*_READ, "study", "remember", "skills", "propose", "team")),
+    "chat": Role(heavy=False, tools=(*_READ, "study", "remember", "skills", "propose", "team")),
+    "guest": Role(heavy=False, tools=("market",), sees_owner=False),  # chat in a group
+    "illustrator": Role(heavy=False),
     "team": Role(),
     "reviewer": Role(heavy=False),
 }

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from watchdesk.desk.hub import Hub
+from watchdesk.desk.runs import CHART, Runs
+from watchdesk.desk.watching import is_muted
 from watchdesk.market.calendar import calendar
 from watchdesk.market.clock import stamp
 from watchdesk.market.instrument import market_of, parse
@@ -19,6 +21,7 @@ _EVENTS = {
     "below": "price_level",
     "above": "price_level",
 }
+_CRASHES = ("fall", "extended_fall", "limit_down")
 # These last for days, and ring again only after this many sessions without them, or at a higher level.
 _LASTING = {"slide": 5, "suspension": 1, "below": 1, "above": 1}
 
@@ -38,6 +41,25 @@ def _reached(hub: Hub, signal: Signal, sessions_back: int) -> int:
     return int(hub.db.value(sql, first.isoformat(), quote.day.isoformat(), quote.symbol, signal.kind))
 
 
+def _ring(hub: Hub, key: str, signals: Sequence[Signal], repeats: set[str]) -> None:
+    """The text goes at once. A worker draws its chart afterwards."""
+    symbols, held = list(dict.fromkeys(signal.quote.symbol for signal in signals)), set(hub.held)
+    text = describe_signals(hub.voice, signals, held, repeats, hub.accounts.main)
+    crash = any(signal.quote.symbol in held and signal.family in _CRASHES for signal in signals)
+    buttons = ("mute", "threshold") if len(symbols) == 1 else ("mute",)
+    # A button's data is at most 64 bytes.
+    hub.outbox.send(
+        f"alert:{key}",
+        "alert",
+        text,
+        subject=" ".join(symbols[:5]),
+        buttons=buttons if len(symbols) <= 5 else (),
+        wakes=crash,
+    )
+    if hub.live and hub.config.settings.telegram.owner_id:
+        Runs(hub.db).add(CHART, hub.clock.now(), key, payload={"symbols": symbols, "wakes": crash})
+
+
 def raise_alerts(hub: Hub, signals: Sequence[Signal]) -> bool:
     """Signals that arrive together share a message, holdings first. Returns whether one was sent."""
     today = [(signal, level) for signal in signals if signal.level > (level := _reached(hub, signal, 0))]
@@ -45,6 +67,7 @@ def raise_alerts(hub: Hub, signals: Sequence[Signal]) -> bool:
         return False
     held = set(hub.held)
     fresh = [signal for signal, _ in today if signal.level > _reached(hub, signal, _LASTING.get(signal.family, 0))]
+    fresh = [signal for signal in fresh if not is_muted(hub, signal.quote.symbol)]
     fresh.sort(
         key=lambda signal: (
             signal.quote.symbol not in held,
@@ -69,7 +92,7 @@ def raise_alerts(hub: Hub, signals: Sequence[Signal]) -> bool:
             )
         if ringing:
             repeats = {signal.quote.symbol for signal, level in today if level and signal.family.endswith("fall")}
-            hub.outbox.send(f"alert:{key}", "alert", describe_signals(hub.voice, ringing, held, repeats))
+            _ring(hub, key, ringing, repeats)
         events: dict[str, list[Signal]] = {}
         for signal in fresh:
             events.setdefault(_EVENTS.get(signal.family, signal.family), []).append(signal)

@@ -3,6 +3,7 @@
 import json
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -47,7 +48,7 @@ def assign(
     key_names = [model.key_name for tier in tiers if tier for model in (tier, *tier.fallbacks)]
     key_names += [endpoint.key_name] if informed and (endpoint := hub.config.settings.memory.endpoint) else []
     key_names += [key for connector in (hub.sources.connectors if fetches else ()) for key in connector.key_names]
-    return Assignment(
+    assignment = Assignment(
         run=run,
         job=name,
         role=job.role,
@@ -76,6 +77,12 @@ def assign(
         else {},
         obstacles=hub.config.unusable,
     )
+    return assignment if ROLES[job.role].sees_owner else _for_strangers(assignment)
+
+
+def _for_strangers(assignment: Assignment) -> Assignment:
+    settings = assignment.settings.but(models=assignment.settings.models.but(share_holdings="none"))
+    return replace(assignment, settings=settings, watchlist=(), holdings=Holdings(""), trades=(), alerted=(), quotes=())
 
 
 def _previous_brief(hub: Hub, now: datetime) -> datetime | None:

@@ -6,10 +6,9 @@ from watchdesk.action.assessor import new_id
 from watchdesk.desk.assignments import assign
 from watchdesk.desk.operations import Desk, Record
 from watchdesk.desk.schedule import Job
+from watchdesk.desk.typed import LONGEST_QUESTION
 from watchdesk.desk.worker import perform
 from watchdesk.market.errors import BadInput
-
-LONGEST_QUESTION = 8000
 
 
 def ask(desk: Desk, question: str, chat: str | None = None) -> Record:

@@ -8,9 +8,11 @@ from contextlib import suppress
 from datetime import datetime, timedelta
 from typing import Literal, Protocol, Self
 
-from watchdesk.action.channel import Channel, Incoming
+from watchdesk.action import quiet
+from watchdesk.action.channel import Channel, Console, Incoming
 from watchdesk.action.outbox import Courier
 from watchdesk.desk.cards import Cards
+from watchdesk.desk.concierge import Concierge
 from watchdesk.desk.custodian import BrokerReader, Custodian
 from watchdesk.desk.hub import Hub
 from watchdesk.desk.inbox import Inbox
@@ -51,9 +53,11 @@ class Daemon:
         self._background: list[asyncio.Future[None]] = []
         self._workers = Workers(hub)
         full, aside = mode == "full", mode == "aside"
-        self.courier = Courier(hub.outbox, channel, self.wake, new_only=aside)
+        self.courier = Courier(hub.outbox, channel, self.wake, new_only=aside, hush=self._hush)
         custodian, clerk = Custodian(hub), Clerk(hub, self.requests)
         self._inbox = Inbox(hub, clerk, self._workers.launch)
+        scheduler = Scheduler(hub, self._inbox.launch, lambda run: self._spawn("scheduler", run), plans=full)
+        self._concierge = Concierge(hub, clerk, scheduler.cancel)
         watchers: list[Lane] = [
             Sentinel(hub, lambda: self._stale.add(custodian)),
             NewsWatch(hub),
@@ -66,9 +70,10 @@ class Daemon:
             *(networked if full and hub.live else []),
             *([self._inbox] if full and not hub.workspace.is_replay else []),
             clerk,
+            *([self._concierge] if full else []),
             *([] if aside else [hub.gate]),
             Intake(hub, aside=aside),
-            Scheduler(hub, self._inbox.launch, lambda run: self._spawn("scheduler", run), plans=full),
+            scheduler,
             self.courier,
         ]
         self._stale, self._busy = set(self._lanes), set[Lane]()
@@ -154,8 +159,17 @@ class Daemon:
             await asyncio.sleep(AFTER_FAULT.total_seconds())
 
     def _hear(self, incoming: Incoming) -> None:
-        self.hub.replies.hear(incoming, self.hub.config.settings.telegram.owner_id)
+        self._concierge.hear(incoming)
         self.wake()
+
+    def _hush(self) -> datetime | None:
+        """Quiet hours are for a phone, in real time. Returns their end."""
+        hub, settings = self.hub, self.hub.config.settings
+        if not hub.live or isinstance(self.channel, Console):
+            return None
+        until = quiet.quiet_until(hub.clock.now().astimezone(settings.zone), settings.telegram.quiet)
+        (quiet.hold if until else quiet.release)(hub.outbox)
+        return until
 
     def _note_polling(self, trouble: Reason | None) -> None:
         if self.hub.db.note("polling_trouble", self.hub.voice.explain(trouble) if trouble else None):

@@ -105,7 +105,15 @@ class Hub:
         self.listener(Event(self.clock.now(), event, details))
 
     def _observe(self, entry: Entry) -> None:
-        order = entry.proposal.order
+        order, asked = entry.proposal.order, f"ask:{entry.proposal.id}"
+        if entry.state != "submitting" and (
+            text := self.db.value("SELECT text FROM outbox WHERE key = ? AND address NOT NULL", asked)
+        ):
+            heading, body = (
+                self.voice.say("proposal_state", state=entry.state, at=self.clock.now()),
+                text.rpartition("\n\n")[0],
+            )
+            self.outbox.edit(f"edit:{entry.proposal.id}:{entry.state}", asked, f"{heading}\n{body}")
         details = {"id": entry.proposal.id, "status": entry.state, "symbols": [order.symbol]}
         if entry.state in ("pending", "refused", "filled"):
             self.emit(

@@ -12,7 +12,6 @@ from filelock import Timeout
 
 from watchdesk.action.channel import Console
 from watchdesk.cognition.skills import find_skills
-from watchdesk.cognition.trace import spent_today
 from watchdesk.desk import requests
 from watchdesk.desk.daemon import Daemon, Mode
 from watchdesk.desk.data import symbol_of, with_search
@@ -21,6 +20,7 @@ from watchdesk.desk.runs import Runs
 from watchdesk.desk.schedule import all_due
 from watchdesk.desk.serve import open_channel
 from watchdesk.desk.site import Site
+from watchdesk.desk.status import status
 from watchdesk.market.clock import moment, stamp
 from watchdesk.market.errors import BadInput, DeskError
 from watchdesk.perception.names import Names
@@ -58,33 +58,9 @@ class Desk:
         ]
 
     def status(self) -> Record:
-        hub, settings = self.hub, self.hub.config.settings
-        return {
-            "workspace": str(hub.workspace.root),
-            "time": self.time(stamp(hub.clock.now())),
-            "daemon": "running" if self.daemon_running() else "stopped",
-            "halted": bool(hub.db.recall("halted")),
-            "followed": len(hub.followed),
-            "model": settings.models.heavy.model if settings.models.heavy else None,
-            "spent_today_usd": round(spent_today(hub.runs, hub.clock.now(), settings.zone), 4),
-            "daily_budget_usd": settings.models.daily_budget_usd,
-            "messages_waiting": hub.db.value("SELECT count(*) FROM outbox WHERE status = 'waiting'"),
-            "proposals_waiting": len(hub.proposals.among(["pending"])),
-            "posts_waiting": [post for (post,) in hub.db.all("SELECT id FROM posts WHERE state = 'pending'")],
-            "paused_jobs": [name for name in hub.config.jobs if Runs(hub.db).is_paused(name)],
-            "problems": [
-                hub.voice.say("quotes_lost", market=market)
-                for market in hub.markets
-                if hub.db.recall(f"quotes_lost:{market}")
-            ]
-            + [f"{row['connector']}: {row['cause']}" for row in hub.sources.health.troubles()]
-            + [
-                text
-                for key in ("channel_trouble", "polling_trouble", "settings_trouble")
-                if (text := hub.db.recall(key))
-            ],
-            "next": self.schedule(1),
-        }
+        about = {"workspace": str(self.hub.workspace.root), "time": self.time(stamp(self.hub.clock.now()))}
+        about["daemon"] = "running" if self.daemon_running() else "stopped"
+        return about | status(self.hub) | {"next": self.schedule(1)}
 
     def daemon_running(self) -> bool:
         try:

@@ -8,6 +8,7 @@ from watchdesk.action.assessor import new_id
 from watchdesk.action.ledger import PAPER, SHADOW
 from watchdesk.desk.hub import Hub
 from watchdesk.desk.runs import OWNER, Runs
+from watchdesk.desk.status import positions
 from watchdesk.market.calendar import calendar
 from watchdesk.market.clock import Clock, moment, stamp
 from watchdesk.market.errors import BadInput, DeskError, Reason
@@ -43,10 +44,13 @@ class Clerk:
             try:
                 if abs(now - moment(row["at"])) > LIFETIME:
                     raise DeskError("The request was not picked up in time.")
-                answer = await getattr(self, f"_{verb}")(row["id"], moment(row["at"]), **arguments)
+                answer = await self.perform(verb, row["id"], moment(row["at"]), **arguments)
             except DeskError as error:
                 answer = {"error": str(error), "bad_input": isinstance(error, BadInput)}
             self.db.change("requests", row["id"], answer=json.dumps(answer))
+
+    async def perform(self, verb: str, request: str, at: datetime, /, **arguments: Any) -> Answer:
+        return await getattr(self, f"_{verb}")(request, at, **arguments)  # type: ignore[no-any-return]
 
     def next_due(self, now: datetime) -> None:
         return None
@@ -82,8 +86,8 @@ class Clerk:
             if account.kind == "alpaca"
         }
 
-    async def _prices(self, request: str, at: datetime, symbols: list[str]) -> Answer:
-        return {name: (quote.price, stamp(quote.at)) for name, quote in self.hub.view.quotes(symbols).items()}
+    async def _positions(self, request: str, at: datetime, account: str | None) -> Answer:
+        return {"positions": positions(self.hub, self.hub.accounts.holdings(account))}
 
     def manual(self, name: str | None, *, may_be_new: bool = False) -> str:
         """The manual account that is meant."""

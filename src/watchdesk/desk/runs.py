@@ -11,6 +11,7 @@ from watchdesk.workspace.staging import digest
 
 SCHEDULE, OWNER = "schedule", "owner"  # causes; the others name a staged message or a waiting run
 POLL = "poll"  # the daemon's own job, which fetches news between the scheduled ones
+CHART = "chart"  # and the one that draws an alert's chart
 FAILURES_TO_PAUSE = 5
 WAITING = "status IN ('queued', 'interrupted')"
 

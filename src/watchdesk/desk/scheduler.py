@@ -1,5 +1,6 @@
 """Decides what runs when, and records one outcome for every due run."""
 
+import asyncio
 import json
 from collections import Counter
 from collections.abc import Awaitable, Callable
@@ -9,7 +10,7 @@ from itertools import takewhile
 from watchdesk.cognition.assignment import Result
 from watchdesk.desk.config import Config
 from watchdesk.desk.hub import Hub
-from watchdesk.desk.runs import FAILURES_TO_PAUSE, OWNER, POLL, SCHEDULE, Runs
+from watchdesk.desk.runs import CHART, FAILURES_TO_PAUSE, OWNER, POLL, SCHEDULE, Runs
 from watchdesk.desk.schedule import Due, Job, all_due
 from watchdesk.market.calendar import calendar
 from watchdesk.market.clock import moment, stamp
@@ -35,6 +36,7 @@ class Scheduler:
         """Without `plans` it runs only what the owner asks for."""
         self.hub, self.runs, self._launch, self._spawn, self._plans = hub, Runs(hub.db), launch, spawn, plans
         self._running: dict[str, Job] = {}
+        self._tasks: dict[str, asyncio.Task[object] | None] = {}
         self._upcoming: tuple[tuple[Config, list[Market]] | None, Due | None] = (None, None)
         for row in hub.db.all("SELECT * FROM runs WHERE status = 'running'"):
             self._interrupted(row)
@@ -109,6 +111,8 @@ class Scheduler:
             return Job(role="collector", when=POLL, deadline=timedelta(minutes=5))
         if row["job"] == inbox.JOB:
             return Job(role="collector", when=OWNER, deadline=timedelta(minutes=30), late_by=timedelta(days=365))
+        if row["job"] == CHART:
+            return Job(role="illustrator", skill=CHART, when=CHART, deadline=timedelta(minutes=1))
         role = json.loads(row["payload"]).get("role") if row["cause"].startswith(OWNER) else None
         return Job(role=role, skill=row["job"], when=OWNER) if role else None
 
@@ -160,15 +164,27 @@ class Scheduler:
             return not self.runs.is_running(row["job"]) and sum(not other.heavy for other in others) < MOST_LIGHT_RUNS
         return not any(other.heavy for other in others) and bool(row["urgent"] or now >= self._spaced_until())
 
+    def cancel(self, run: str) -> bool:
+        """False if it has already ended. Its worker is killed."""
+        if (row := self.runs.get(run)) is None or row["status"] not in ("queued", "running", "interrupted"):
+            return False
+        self._drop(row, "skipped", "run_cancelled")
+        if task := self._tasks.get(run):
+            task.cancel()
+        return True
+
     async def _run(self, row: Row, job: Job, gaps: list[Reason]) -> None:
+        self._tasks[row["id"]] = asyncio.current_task()
         try:
+            if self.hub.db.value("SELECT status FROM runs WHERE id = ?", row["id"]) != "running":
+                return
             result = await self._launch(row, job, gaps)
             with self.hub.db.writing():
                 self._record(row, result)
                 if job.heavy and self._plans:
                     self.hub.db.note("heavy_finished", stamp(self.hub.clock.now()))
         finally:
-            del self._running[row["id"]]
+            del self._running[row["id"]], self._tasks[row["id"]]
 
     def _record(self, row: Row, result: Result) -> None:
         hub, run, name = self.hub, row["id"], row["job"]
@@ -190,13 +206,23 @@ class Scheduler:
         hub.emit("run", **about, status=result.status, id=run)
         if result.report:
             hub.emit("report", **about, path=str(hub.workspace.root / result.report))
-        if result.message and not json.loads(row["payload"]).get("folded"):
-            hub.outbox.send(f"report:{run}", "report", result.message, attachment=result.report)
-        for path in result.attachments if result.message and not json.loads(row["payload"]).get("folded") else ():
-            hub.outbox.attach(f"report:{run}#{path}", "report", path)
+        self._send(row, result)
         # The same trouble is told once, until the job has worked again.
         quiet = result.status == "ok" or (result.status == "no_data" and json.loads(row["payload"]).get("folded"))
         quiet = quiet or (name == inbox.JOB and result.status == "no_data")  # each file has had its own answer
         hub.outbox.tell_once(f"job:{name}", None if quiet else f"job_{result.status}", job=name, cause=result.reason)
         if self.runs.is_paused(name) and not was_paused:
             hub.outbox.tell(f"paused:{run}", "job_paused", job=name, count=FAILURES_TO_PAUSE)
+
+    def _send(self, row: Row, result: Result) -> None:
+        """What the owner asked for is sent in quiet hours too. A group gets the words alone."""
+        outbox, payload, key = self.hub.outbox, json.loads(row["payload"]), f"report:{row['id']}"
+        wakes, group = bool(row["cause"].startswith(OWNER) or payload.get("wakes")), payload.get("group")
+        if payload.get("folded") or not (result.message or row["job"] == CHART):
+            return
+        if result.message:
+            outbox.send(key, "report", result.message, chat=group, wakes=wakes)
+        for path in () if group else result.attachments:
+            outbox.attach(f"{key}#{path}", "report", path, wakes=wakes)
+        if result.report and not payload.get("question"):
+            outbox.attach(f"{key}#file", "report", result.report, wakes=wakes)

@@ -162,14 +162,11 @@ class Scorecard:
         return "\n".join([self.say("tuning_accepted"), *self.describe(self.suggestion)])
 
     def rate(self, forecast_id: str, stars: int) -> str:
-        if forecast_id not in {each.id for each in self.calls} or not 1 <= stars <= 5:
-            raise BadInput(self.say("bad_rating"))
-        self.runs.run("INSERT OR REPLACE INTO ratings VALUES (?, ?, ?)", forecast_id, self.now, stars)
-        return self.say("rated", id=forecast_id, stars=stars)
+        return self.context.voice.explain(self.record.rate(forecast_id, stars))
 
     def review(self) -> Result:
         """Lessons from the week's worst misses, and three of its picks to rate with no score, model or outcome shown."""
-        if not self.calls:
+        if not self.calls or self.context.assignment.payload.get("only_figures"):
             return Result(status="ok", message=self.message() if self.context.assignment.asked else None)
         context, since = self.context, self.view.now - _WEEK
         memory = Memory(context.assignment.workspace, context.voice.zone, self.view.now)

@@ -13,6 +13,7 @@ from tempfile import gettempdir
 from filelock import BaseFileLock, FileLock, Timeout
 
 from watchdesk.action.channel import Channel, Console, Letter
+from watchdesk.desk.commands import MENU
 from watchdesk.desk.daemon import Daemon
 from watchdesk.desk.data import with_search
 from watchdesk.desk.hub import Hub
@@ -55,7 +56,8 @@ def open_channel(hub: Hub, show: Show, label: str = "") -> Channel:
         raise BadInput(f"{TOKEN} is set, but watchdesk.yaml has no telegram.owner_id, so nobody could be messaged.")
     from watchdesk.action.telegram import TelegramChannel
 
-    return TelegramChannel(token, lambda: hub.config.settings.telegram, label)
+    menu = [(name, hub.voice.say(f"menu_{name}")) for name in MENU]
+    return TelegramChannel(token, lambda: hub.config.settings.telegram, label, menu)
 
 
 def serve(site: Site, show: Show, announce: Callable[[Hub], None]) -> None:

@@ -9,17 +9,18 @@ from typing import Any, Literal
 from pydantic import ValidationError
 
 from watchdesk.action.gate import EXPIRY
-from watchdesk.action.ledger import SHADOW
 from watchdesk.action.states import COMMITTED, Entry
 from watchdesk.desk.daemon import Daemon
 from watchdesk.desk.data import symbol_of
 from watchdesk.desk.operations import Desk, Record
 from watchdesk.desk.replay import Plan, advance
+from watchdesk.desk.status import positions
+from watchdesk.desk.typed import read_fill
 from watchdesk.market.clock import SetClock, moment, stamp
 from watchdesk.market.errors import BadInput, DeskError
 from watchdesk.market.instrument import CURRENCY
 from watchdesk.market.money import CASH_SCALE, PRICE_SCALE
-from watchdesk.market.proposal import Idea, Side
+from watchdesk.market.proposal import Idea
 from watchdesk.reports.trades import describe_proposal
 from watchdesk.workspace.staging import first_problem
 
@@ -148,29 +149,15 @@ class Trades:
             and not self.desk.daemon_running()
         ):
             self.desk.ask("read")
-        ledger = hub.accounts.shadow if name == SHADOW else hub.accounts.get(name).ledger if name else None
-        holdings = ledger.holdings() if ledger else hub.accounts.main
-        prices = {name: (quote.price, stamp(quote.at)) for name, quote in hub.view.quotes(holdings.positions).items()}
-        if self.site.live and holdings.positions and self.desk.daemon_running():
-            prices |= self.desk.ask("prices", symbols=list(holdings.positions))
-        ratio = hub.config.limits.stop_loss_ratio
-        positions = [
-            {
-                "symbol": symbol,
-                "name": hub.voice.name(symbol),
-                "quantity": held.quantity,
-                "cost": None if held.cost is None else round(held.cost / held.quantity / CASH_SCALE, 4),
-                "price": prices[symbol][0] if symbol in prices else None,
-                "priced_at": self.desk.time(prices[symbol][1]) if symbol in prices else None,
-                "stop": held.stop_at(ratio) / PRICE_SCALE or None,
-            }
-            for symbol, held in holdings.positions.items()
-        ]
+        holdings = hub.accounts.holdings(name)
+        # Only the daemon has the prices that it is polling.
+        asks = self.site.live and holdings.positions and self.desk.daemon_running()
+        rows = self.desk.ask("positions", account=name)["positions"] if asks else positions(hub, holdings)
         return {
             "account": holdings.account,
             "as_of": {account: self.desk.time(stamp(time)) for account, time in holdings.as_of.items()},
             "cash": {currency: amount / CASH_SCALE for currency, amount in holdings.cash.items()},
-            "positions": positions,
+            "positions": [row | {"priced_at": self.desk.time(row["priced_at"])} for row in rows],
         }
 
     def import_holdings(self, path: Path, account: str | None, dates: Literal["dmy", "mdy"] | None = None) -> Record:
@@ -192,30 +179,7 @@ class Trades:
         )
 
     def filled(self, words: list[str], account: str | None = None) -> Record:
-        """`ID PRICE [QUANTITY]` for a ticket, or `buy|sell SYMBOL QUANTITY PRICE` for any other trade."""
-        side: Side | None = "buy" if words[:1] == ["buy"] else "sell" if words[:1] == ["sell"] else None
-        try:
-            numbers = [float(word.replace(",", "")) for word in words[2 if side else 1 :]]
-            price, quantity = numbers[::-1] if side else numbers if len(numbers) > 1 else (*numbers, None)
-            if not 0 < (price or 0) < 1e7 or (
-                quantity is not None and not (0 < quantity <= 1e9 and quantity.is_integer())
-            ):
-                raise ValueError
-        except ValueError:
-            raise BadInput("Write `filled ID PRICE [QUANTITY]`, or `filled buy|sell SYMBOL QUANTITY PRICE`.") from None
-        if side is None:
-            answer = self.desk.ask("filled", subject=words[0], quantity=quantity and int(quantity), price=price)
-        else:
-            shares = int(quantity or 0) * (1 if side == "buy" else -1)
-            answer = self.desk.ask(
-                "traded", symbol=symbol_of(self.site, words[1]), shares=shares, price=price, account=account
-            )
-        return self.portfolio(answer["account"])
-
-
-def read_size(text: str) -> Record:
-    """Shares, or a target weight such as 5%."""
-    try:
-        return {"weight": float(text[:-1]) / 100} if text.endswith("%") else {"quantity": int(text.replace(",", ""))}
-    except ValueError:
-        raise BadInput(f"{text!r} is not a number of shares, or a weight such as 5%.") from None
+        verb, arguments = read_fill(words)
+        if verb == "traded":
+            arguments |= {"symbol": symbol_of(self.site, arguments["symbol"]), "account": account}
+        return self.portfolio(self.desk.ask(verb, **arguments)["account"])

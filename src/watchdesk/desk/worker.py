@@ -15,6 +15,7 @@ from watchdesk.cognition.agent import Agent
 from watchdesk.cognition.assignment import Assignment, Result
 from watchdesk.cognition.context import Context
 from watchdesk.cognition.datasets import kinds_for
+from watchdesk.cognition.illustrating import illustrate
 from watchdesk.cognition.skills import chat_skill, find_skills
 from watchdesk.cognition.team.runs import research_job
 from watchdesk.cognition.trace import Trace
@@ -58,9 +59,16 @@ def _perform(assignment: Assignment) -> Result:
         return Collector(assignment, clock).collect()
     if assignment.role == "reviewer":
         return Scorecard(open_context(assignment, clock)).review()
+    if assignment.role == "illustrator":
+        return Result(
+            status="ok",
+            attachments=illustrate(
+                open_context(assignment, clock), assignment.payload.get("symbols", []), history=True
+            ),
+        )
     if assignment.role == "team":
         return research_job(open_context(assignment, clock))
-    skill = chat_skill() if assignment.role == "chat" else find_skills(workspace).get(assignment.skill or "")
+    skill = chat_skill() if assignment.role in ("chat", "guest") else find_skills(workspace).get(assignment.skill or "")
     if skill is None or skill.obstacle:
         raise DeskError(skill.obstacle if skill else f"There is no skill named {assignment.skill}.")
     if skill.place and (obstacle := assignment.obstacles.get(skill.name)):

@@ -39,6 +39,7 @@ def _level(size: float, threshold: float, step: float) -> int:
 
 def fall(quote: Quote, background: Background, rules: Sentinel) -> Iterator[Signal]:
     threshold = rules.index_fall if parse(quote.symbol).kind == "index" else rules.fall
+    threshold = next((level.fall for level in rules.levels if level.symbol == quote.symbol and level.fall), threshold)
     if level := _level(-(quote.change or 0), threshold, rules.step):
         yield Signal("extended_fall" if quote.extended else "fall", quote, level)
 

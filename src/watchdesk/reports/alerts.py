@@ -3,13 +3,17 @@
 from collections.abc import Collection, Sequence
 
 from watchdesk.market.instrument import parse
+from watchdesk.market.money import to_price
 from watchdesk.perception.detectors import Signal
 from watchdesk.reports.voice import Voice
+from watchdesk.trading.account import Holdings
 
 MOST_LINES = 15
 
 
-def describe_signals(voice: Voice, signals: Sequence[Signal], held: Collection[str], repeats: Collection[str]) -> str:
+def describe_signals(
+    voice: Voice, signals: Sequence[Signal], held: Collection[str], repeats: Collection[str], holdings: Holdings
+) -> str:
     """A line for each instrument, in the order given: holdings, then the watchlist, then indices."""
     grouped: dict[str, list[Signal]] = {}
     for signal in signals:
@@ -32,6 +36,10 @@ def describe_signals(voice: Voice, signals: Sequence[Signal], held: Collection[s
         tags += [
             voice.say(tag) for tag, names in (("tag_held", held), ("tag_further", repeats)) if quote.symbol in names
         ]
+        if quote.prev_close and (position := holdings.positions.get(quote.symbol)) and not quote.suspended:
+            result = position.worth(to_price(quote.price)) - position.worth(to_price(quote.prev_close))
+            code = "tag_your_loss" if result < 0 else "tag_your_gain"
+            tags.append(voice.say(code, currency=parse(quote.symbol).currency, amount=abs(result)))
         lines.append(
             " · ".join(
                 [

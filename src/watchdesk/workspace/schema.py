@@ -113,9 +113,10 @@ def create_desk(db: Database) -> None:
             id INTEGER PRIMARY KEY, key TEXT NOT NULL UNIQUE, at INTEGER NOT NULL, kind TEXT NOT NULL,
             text TEXT NOT NULL, attachment TEXT, subject TEXT, buttons TEXT, chat TEXT,
             status TEXT NOT NULL DEFAULT 'waiting', attempts INTEGER NOT NULL DEFAULT 0, sent_at INTEGER,
-            address TEXT)""",
+            address TEXT, wakes INTEGER NOT NULL DEFAULT 0, edits TEXT)""",
         "CREATE INDEX outbox_status ON outbox (status)",
         "CREATE INDEX outbox_address ON outbox (address)",
+        "CREATE TABLE heard (id TEXT PRIMARY KEY, body TEXT NOT NULL)",
         "CREATE TABLE updates (id TEXT PRIMARY KEY, at INTEGER NOT NULL)",
         """CREATE TABLE proposals (
             id TEXT PRIMARY KEY, key TEXT NOT NULL UNIQUE, at INTEGER NOT NULL, state TEXT NOT NULL,

@@ -1,7 +1,7 @@
 """watchdesk.yaml."""
 
 import re
-from datetime import timedelta
+from datetime import time, timedelta
 from typing import Annotated, Literal, Self
 from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
@@ -107,10 +107,21 @@ class Telegram(Strict):
     owner_id: int | None = None
     base_url: Url = "https://api.telegram.org"
     proxy: Url | None = None
+    quiet: tuple[time, time] | None = (time(23, 30), time(7, 30))
+
+    @field_validator("quiet", mode="before")
+    @classmethod
+    def _two_times(cls, text: object) -> object:
+        if str(text).lower() in ("off", "false", "none"):
+            return None
+        if not (found := re.fullmatch(r"(\d\d?:\d\d) *(?:-|–|to) *(\d\d?:\d\d)", str(text))):
+            raise ValueError("write it as 23:30-07:30, or off")
+        return [each.zfill(5) for each in found.groups()]
 
 
 class Level(Strict):
     symbol: Symbol
+    fall: Share | None = Field(None, gt=0)  # instead of the usual threshold
     below: float | None = Field(None, gt=0)
     above: float | None = Field(None, gt=0)
 

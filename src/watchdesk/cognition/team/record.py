@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass
 from datetime import datetime, timedelta
 
 from watchdesk.market.clock import stamp
+from watchdesk.market.errors import BadInput, Reason, because
 from watchdesk.market.opinion import Forecast, Verdict
 from watchdesk.quant.verdict import Tuning
 from watchdesk.workspace.database import Db
@@ -63,6 +64,12 @@ class TrackRecord:
         )
         backed = [(forecast.reason, forecast.probability), *rows]
         return len({reason for reason, probability in backed if probability > 0.5}) == _REPEATS
+
+    def rate(self, forecast: str, stars: int) -> Reason:
+        if not (1 <= stars <= 5 and self.db.one("SELECT 1 FROM forecasts WHERE id = ?", forecast)):
+            raise BadInput("Give an id from the weekly review, and a rating from 1 to 5.")
+        self.db.run("INSERT OR REPLACE INTO ratings VALUES (?, ?, ?)", forecast, stamp(self.now), stars)
+        return because("rated", id=forecast, stars=stars)
 
     @property
     def tuning(self) -> Tuning:

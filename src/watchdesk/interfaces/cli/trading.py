@@ -45,7 +45,7 @@ def propose(
     target: Level = None,
 ) -> None:
     """Start a trade by hand. It still has to pass risk and be approved."""
-    from watchdesk.desk.trades import read_size
+    from watchdesk.desk.typed import read_size
 
     levels = {"entry_low": entry_low, "entry_high": entry_high, "stop": stop, "target": target}
     output(trades().propose(symbol, account, side=side, **read_size(quantity), **levels), _show_proposal)

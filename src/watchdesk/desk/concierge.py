@@ -1,0 +1,111 @@
+"""Takes what the owner writes in the chat. Decisions and /halt act at once; the rest is written down and done in turn."""
+
+import json
+import re
+from collections.abc import Callable
+from dataclasses import asdict
+from datetime import datetime, timedelta
+
+from watchdesk.action.channel import Incoming
+from watchdesk.desk.commands import COMMANDS, Commands
+from watchdesk.desk.hub import Hub
+from watchdesk.desk.requests import Clerk
+from watchdesk.market.clock import stamp
+from watchdesk.market.errors import DeskError
+from watchdesk.workspace.database import Row
+
+PROGRESS_EVERY = timedelta(seconds=15)
+_COMMAND = re.compile(r"[/／](\w+)(?:@\w+)?(?:\s+|$)")
+_IN_GROUPS = ("quote", "ask")
+
+
+def read_command(incoming: Incoming) -> tuple[str, str]:
+    """A button's data is a command too. Plain text is a question."""
+    if incoming.button:
+        name, _, rest = incoming.button.partition(":")
+        return name, rest
+    found = _COMMAND.match(text := incoming.text.strip())
+    return (found[1].lower(), text[found.end() :]) if found else ("ask", text)
+
+
+class Concierge:
+    def __init__(self, hub: Hub, clerk: Clerk, cancel: Callable[[str], bool]) -> None:
+        self.hub, self._clerk, self._cancel = hub, clerk, cancel
+        self._shown: dict[str, int] = {}  # the steps last shown, for each run at work
+
+    def hear(self, incoming: Incoming) -> None:
+        hub, owner = self.hub, self.hub.config.settings.telegram.owner_id
+        name = read_command(incoming)[0]
+        if incoming.person != str(owner) or (incoming.group and incoming.altered):
+            return
+        if not incoming.group and (
+            incoming.altered
+            or (name not in COMMANDS if incoming.button else name == "ask" and hub.replies.is_decision(incoming))
+        ):
+            hub.replies.hear(incoming, owner)
+            return
+        with hub.db.writing():
+            if not hub.db.add("updates", id=incoming.id, at=stamp(hub.clock.now())):
+                return
+            if name in ("halt", "resume") and not incoming.group:
+                self._reply(incoming, hub.voice.explain(hub.gate.halt(name == "halt")))
+            else:
+                hub.db.add("heard", id=incoming.id, body=json.dumps(asdict(incoming)))
+
+    def _reply(self, incoming: Incoming, text: str) -> None:
+        self.hub.outbox.send(f"reply:{incoming.id}", "notice", text, chat=incoming.group, wakes=True)
+
+    async def tick(self, now: datetime) -> None:
+        hub = self.hub
+        while row := hub.db.one("SELECT * FROM heard ORDER BY rowid LIMIT 1"):
+            incoming = Incoming(**json.loads(row["body"]))
+            try:
+                text = await self._answer(incoming)
+            except DeskError as error:
+                text = hub.voice.say("group_failed") if incoming.group else str(error)
+            except Exception:  # the lane reports it, and one message must not block the next
+                hub.db.run("DELETE FROM heard WHERE id = ?", incoming.id)
+                raise
+            with hub.db.writing():
+                if text:
+                    self._reply(incoming, text)
+                hub.db.run("DELETE FROM heard WHERE id = ?", incoming.id)
+        for run in self._at_work():
+            self._show_progress(run, now)
+
+    async def _answer(self, incoming: Incoming) -> str | None:
+        name, rest = read_command(incoming)
+        if incoming.group and name not in _IN_GROUPS:
+            return self.hub.voice.say("group_private")
+        commands = Commands(self.hub, self._clerk, self._cancel, incoming)
+        return await commands.perform(name if name in COMMANDS else "help", rest)
+
+    def _at_work(self) -> list[Row]:
+        """Runs whose progress message does not yet show an end."""
+        return self.hub.db.all(
+            """SELECT runs.* FROM outbox JOIN runs ON runs.id = subject WHERE key GLOB 'working:*'
+            AND NOT EXISTS (SELECT 1 FROM outbox AS ends WHERE ends.key = 'worked:' || runs.id)"""
+        )
+
+    def _show_progress(self, run: Row, now: datetime) -> None:
+        hub, key = self.hub, f"working:{run['id']}"
+        if run["status"] not in ("queued", "running", "interrupted"):
+            self._shown.pop(run["id"], None)
+            text = hub.voice.say(
+                "work_done" if run["status"] == "ok" else "work_ended", job=run["job"], cause=run["reason"] or ""
+            )
+            hub.outbox.edit(f"worked:{run['id']}", key, text)
+            return
+        steps = hub.runs.value("SELECT count(*) FROM steps WHERE run = ? AND kind IN ('model_call', 'tool')", run["id"])
+        if steps != self._shown.get(run["id"], 0):
+            period = stamp(now) // int(PROGRESS_EVERY.total_seconds())
+            if hub.outbox.edit(
+                f"progress:{run['id']}:{period}",
+                key,
+                hub.voice.say("work_steps", job=run["job"], steps=steps),
+                ("stop",),
+            ):
+                self._shown[run["id"]] = steps
+
+    def next_due(self, now: datetime) -> datetime | None:
+        return now + PROGRESS_EVERY if self.hub.live and self._at_work() else None

@@ -1,0 +1,30 @@
+"""Reading what the owner types, at a terminal or in the chat."""
+
+from typing import Any
+
+from watchdesk.market.errors import BadInput
+
+LONGEST_QUESTION = 8000
+
+
+def read_size(text: str) -> dict[str, Any]:
+    """Shares, or a target weight such as 5%."""
+    try:
+        return {"weight": float(text[:-1]) / 100} if text.endswith("%") else {"quantity": int(text.replace(",", ""))}
+    except ValueError:
+        raise BadInput(f"{text!r} is not a number of shares, or a weight such as 5%.") from None
+
+
+def read_fill(words: list[str]) -> tuple[str, dict[str, Any]]:
+    """The clerk's request for `ID PRICE [QUANTITY]` or `buy|sell SYMBOL QUANTITY PRICE`. The symbol is as typed."""
+    side = {"buy": 1, "sell": -1}.get(words[0].lower()) if words else None
+    try:
+        numbers = [float(word.replace(",", "")) for word in words[2 if side else 1 :]]
+        price, quantity = numbers[::-1] if side else numbers if len(numbers) > 1 else (*numbers, None)
+        if not 0 < (price or 0) < 1e7 or (quantity is not None and not (0 < quantity <= 1e9 and quantity.is_integer())):
+            raise ValueError
+    except ValueError:
+        raise BadInput("Write `filled ID PRICE [QUANTITY]`, or `filled buy|sell SYMBOL QUANTITY PRICE`.") from None
+    if side is None:
+        return "filled", {"subject": words[0], "quantity": quantity and int(quantity), "price": price}
+    return "traded", {"symbol": words[1], "shares": int(quantity or 0) * side, "price": price}

@@ -1,0 +1,31 @@
+"""Changing one setting for the owner, and keeping the file's comments and layout."""
+
+from collections.abc import Callable
+from io import StringIO
+from typing import Any
+
+from watchdesk.workspace.files import write_atomically
+from watchdesk.workspace.paths import Workspace
+from watchdesk.workspace.settings import Settings
+from watchdesk.workspace.text import decode
+from watchdesk.workspace.yamlfile import Document
+
+FILE = "watchdesk.yaml"
+
+
+def amend(workspace: Workspace, change: Callable[[Any], None]) -> None:
+    """The file has to be valid both before and after `change`, or it stays as it was."""
+    from ruamel.yaml import YAML
+
+    path, yaml, result = workspace.file(FILE), YAML(), StringIO()
+    text = decode(path.read_bytes(), FILE).replace("\xa0", " ") if path.exists() else ""
+    Document(text, FILE).validate(Settings)
+    yaml.preserve_quotes, yaml.width = True, 120
+    yaml.indent(sequence=4, offset=2)
+    if not (data := yaml.load(text)):
+        data = {}
+        result.write(f"{text.replace('{}', '').rstrip()}\n".lstrip())
+    change(data)
+    yaml.dump(data, result)
+    Document(result.getvalue(), FILE).validate(Settings)
+    write_atomically((workspace.root / FILE).resolve(), result.getvalue())
