@@ -40,6 +40,7 @@ class Concierge:
             return
         if not incoming.group and (
             incoming.altered
+            or incoming.file
             or (name not in COMMANDS if incoming.button else name == "ask" and hub.replies.is_decision(incoming))
         ):
             hub.replies.hear(incoming, owner)

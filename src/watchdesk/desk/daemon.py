@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import sqlite3
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Sequence
 from contextlib import suppress
 from datetime import datetime, timedelta
 from typing import Literal, Protocol, Self
@@ -44,7 +44,7 @@ class Lane(Protocol):
 
 
 class Daemon:
-    def __init__(self, hub: Hub, channel: Channel, mode: Mode = "full") -> None:
+    def __init__(self, hub: Hub, channel: Channel, mode: Mode = "full", upkeep: Sequence[Lane] = ()) -> None:
         """The caller holds the workspace's lock."""
         start_logging(hub.workspace)
         self.hub, self.channel, self.requests = hub, channel, open_requests(hub.workspace)
@@ -71,6 +71,7 @@ class Daemon:
             *([self._inbox] if full and not hub.workspace.is_replay else []),
             clerk,
             *([self._concierge] if full else []),
+            *upkeep,
             *([] if aside else [hub.gate]),
             Intake(hub, aside=aside),
             scheduler,

@@ -14,11 +14,12 @@ from filelock import BaseFileLock, FileLock, Timeout
 
 from watchdesk.action.channel import Channel, Console, Letter
 from watchdesk.desk.commands import MENU
-from watchdesk.desk.daemon import Daemon
+from watchdesk.desk.daemon import Daemon, Lane
 from watchdesk.desk.data import with_search
 from watchdesk.desk.hub import Hub
 from watchdesk.desk.runs import Runs
 from watchdesk.desk.site import Site
+from watchdesk.desk.upkeep import Heartbeat, KeepAwake
 from watchdesk.market.calendar import calendar
 from watchdesk.market.clock import moment, stamp
 from watchdesk.market.errors import BadInput, DeskError
@@ -53,14 +54,16 @@ def open_channel(hub: Hub, show: Show, label: str = "") -> Channel:
     if not (token := hub.secrets.get(TOKEN)):
         return Console(show)
     if settings.owner_id is None:
-        raise BadInput(f"{TOKEN} is set, but watchdesk.yaml has no telegram.owner_id, so nobody could be messaged.")
+        raise BadInput(
+            f"{TOKEN} is set, but watchdesk.yaml has no telegram.owner_id, so nobody could be messaged. Pair it with: watchdesk init"
+        )
     from watchdesk.action.telegram import TelegramChannel
 
     menu = [(name, hub.voice.say(f"menu_{name}")) for name in MENU]
     return TelegramChannel(token, lambda: hub.config.settings.telegram, label, menu)
 
 
-def serve(site: Site, show: Show, announce: Callable[[Hub], None]) -> None:
+def serve(site: Site, show: Show, announce: Callable[[Hub], None], *, keep_awake: bool = False) -> None:
     workspace = site.workspace
     if workspace.is_replay:
         raise BadInput(f"{workspace.root} holds a replay. Resume it with the same replay command.")
@@ -70,16 +73,17 @@ def serve(site: Site, show: Show, announce: Callable[[Hub], None]) -> None:
             holding(bot_lock(hub), "Another daemon or replay is using this Telegram bot."),
             suppress(asyncio.CancelledError),
         ):
-            asyncio.run(_serve(hub, open_channel(hub, show), announce))
+            upkeep: list[Lane] = [Heartbeat(hub), *([KeepAwake(hub)] if keep_awake else [])]
+            asyncio.run(_serve(hub, open_channel(hub, show), announce, upkeep))
 
 
-async def _serve(hub: Hub, channel: Channel, announce: Callable[[Hub], None]) -> None:
+async def _serve(hub: Hub, channel: Channel, announce: Callable[[Hub], None], upkeep: list[Lane]) -> None:
     task = asyncio.current_task()
     assert task
     with suppress(NotImplementedError):  # Windows has no signal handlers
         for stop in (signal.SIGINT, signal.SIGTERM):
             asyncio.get_running_loop().add_signal_handler(stop, task.cancel)
-    async with Daemon(hub, channel) as daemon:
+    async with Daemon(hub, channel, upkeep=upkeep) as daemon:
         hub.accept_settings()
         daemon.listen()
         announce(hub)

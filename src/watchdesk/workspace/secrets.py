@@ -3,14 +3,16 @@
 import io
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from dotenv import dotenv_values
 
+from watchdesk.workspace.files import write_atomically
 from watchdesk.workspace.paths import Workspace
 from watchdesk.workspace.text import decode
 
 _SECRET_NAME = re.compile("(TOKEN|KEY|KEY_ID|SECRET|PASSWORD)$")
+_URL_PASSWORD = re.compile(r"(?<=://)[^/\s:@]*:[^/\s@]+(?=@)")
 _SHORTEST_SECRET = 8
 _known: set[str] = set()
 
@@ -25,6 +27,20 @@ def load_secrets(workspace: Workspace) -> dict[str, str]:
     return secrets
 
 
+def store_secrets(workspace: Workspace, values: Mapping[str, str]) -> list[str]:
+    """Put these in .env, which only its owner can then read. Returns the names that it lacked or had otherwise."""
+    path = workspace.root / ".env"
+    text = decode(path.read_bytes(), ".env") if path.exists() else "# Keys and tokens, as NAME=value\n"
+    stored = dotenv_values(stream=io.StringIO(text), interpolate=False)
+    changed = [name for name, value in values.items() if stored.get(name) != value]
+    for name in changed:
+        quoted = re.sub(r"['\\]", r"\\\g<0>", values[name])
+        text = re.sub(rf"(?m)^(export )?{re.escape(name)} *=.*\n?", "", text).rstrip() + f"\n{name}='{quoted}'\n"
+    write_atomically(path.resolve(), text)  # its temporary file is born with mode 600
+    conceal(values.values())
+    return changed
+
+
 def conceal(values: Iterable[str]) -> None:
     _known.update(value for value in values if len(value) >= _SHORTEST_SECRET)
 
@@ -32,4 +48,4 @@ def conceal(values: Iterable[str]) -> None:
 def redact(text: str) -> str:
     for secret in _known:
         text = text.replace(secret, "[secret]")
-    return text
+    return _URL_PASSWORD.sub("[secret]", text)

@@ -119,6 +119,12 @@ class Telegram(Strict):
         return [each.zfill(5) for each in found.groups()]
 
 
+class Heartbeat(Strict):
+    url: Url | None = None
+    every: Period = timedelta(minutes=5)
+    proxy: Url | None = None
+
+
 class Level(Strict):
     symbol: Symbol
     fall: Share | None = Field(None, gt=0)  # instead of the usual threshold
@@ -174,6 +180,7 @@ class Settings(Strict):
     models: Models = Field(default_factory=Models)
     memory: MemorySettings = Field(default_factory=MemorySettings)
     telegram: Telegram = Field(default_factory=Telegram)
+    heartbeat: Heartbeat = Field(default_factory=Heartbeat)
     sentinel: Sentinel = Field(default_factory=Sentinel)
     screen: Screening = Field(default_factory=Screening)
     publish: Publish = Field(default_factory=Publish)

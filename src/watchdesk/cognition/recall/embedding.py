@@ -39,7 +39,8 @@ def embedder(workspace: Workspace, settings: MemorySettings, keys: Mapping[str, 
 def _ask(settings: MemorySettings, key: str | None, texts: list[str]) -> list[list[float]]:
     from openai import DefaultHttpxClient, OpenAI
 
-    http = DefaultHttpxClient(proxy=settings.proxy, timeout=_SECONDS)
+    local = settings.endpoint and settings.endpoint.is_local
+    http = DefaultHttpxClient(proxy=settings.proxy, timeout=_SECONDS, trust_env=not local)
     with OpenAI(base_url=settings.base_url, api_key=key or "none", max_retries=0, http_client=http) as client:
         answer = client.embeddings.create(model=settings.embedding_model, input=texts, encoding_format="float")
     return [row.embedding for row in sorted(answer.data, key=lambda row: row.index)]

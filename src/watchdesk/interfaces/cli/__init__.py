@@ -10,6 +10,7 @@ from watchdesk.interfaces.cli import (  # noqa: F401 (they register their comman
     memory,
     research,
     running,
+    setup,
     skills,
     studies,
     trading,

@@ -1,6 +1,5 @@
 """Commands that start the desk, and those that show what it has done."""
 
-import os
 import shlex
 import sys
 from collections import Counter
@@ -53,7 +52,7 @@ def _listener(zone: tzinfo, counts: Counter[str]) -> Callable[["Event"], None]:
     return listen
 
 
-def _command_in(folder: Path) -> str:
+def command_in(folder: Path) -> str:
     import shutil
 
     program = "watchdesk" if shutil.which("watchdesk") else _short(Path(sys.executable).with_name("watchdesk"))
@@ -71,7 +70,7 @@ def demo(into: Into = None, language: Literal["en", "zh"] = "en") -> None:
         console().print("One week on a fictional market: no company, price or headline below is real.\n", style="bold")
     hub = run_demo(folder, language, _listener(ZONES["CN"], Counter()), _show_letter)
     if not options.json:
-        command, waiting = _command_in(hub.workspace.root), hub.proposals.among(["pending"])[0].proposal.id
+        command, waiting = command_in(hub.workspace.root), hub.proposals.among(["pending"])[0].proposal.id
         steps = {
             f"{command} approve {waiting}": "confirm the waiting trade and see it fill",
             f"{command} portfolio": "the paper account, after the split",
@@ -84,18 +83,9 @@ def demo(into: Into = None, language: Literal["en", "zh"] = "en") -> None:
 
 
 @app.command()
-def init(folder: Annotated[Path | None, typer.Argument(metavar="[DIR]")] = None) -> None:
-    """Set up a workspace. Files that exist are left alone."""
-    from watchdesk.desk.setup import create_workspace
-
-    root = (folder or options.folder or Path(os.environ.get("WATCHDESK_HOME") or ".")).expanduser()
-    result = {"workspace": str(root.resolve()), "created": create_workspace(root)}
-    advice = f"Put your watchlist in {root / 'watchdesk.yaml'}, then run: {_command_in(root.resolve())} serve"
-    output(result, lambda result: print(f"The workspace {result['workspace']} is ready.\n{advice}"))
-
-
-@app.command()
-def serve() -> None:
+def serve(
+    keep_awake: Annotated[bool, typer.Option("--keep-awake", help="While a watched market is open.")] = False,
+) -> None:
     """Run the daemon until it is stopped."""
     from watchdesk.desk.serve import TOKEN, serve
 
@@ -109,7 +99,7 @@ def serve() -> None:
 
     if options.as_of:
         raise BadInput("serve runs on the system clock. To run the desk in the past, use replay.")
-    serve(site(), _show_letter, announce)
+    serve(site(), _show_letter, announce, keep_awake=keep_awake)
 
 
 @app.command()
@@ -136,7 +126,7 @@ def replay(
     if not options.json:
         done = ", ".join(f"{kind.replace('_', ' ')}s: {count}" for kind, count in counts.items())
         print(f"\nThe replay has reached its end ({done or 'nothing was left to do'}).")
-        print(f"Look into it with: {_command_in(workspace.root)} runs")
+        print(f"Look into it with: {command_in(workspace.root)} runs")
 
 
 @app.command()

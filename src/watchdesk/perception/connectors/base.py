@@ -146,6 +146,10 @@ class Connector:
             raise Trouble("format_changed", f"{type(error).__name__}: {error}") from error
 
     async def health_check(self) -> Health:
+        await self.probe()
+        return self.health
+
+    async def probe(self) -> Trouble | None:
         """Ask for something that always exists."""
         kind, market = next(
             (kind, market) for kind in self.kinds for market in self.markets if self.serves(kind, market)
@@ -156,4 +160,4 @@ class Connector:
         except Trouble as error:
             trouble = error
         self.around.health.record(self.name, kind, trouble)
-        return self.health
+        return trouble

@@ -318,6 +318,7 @@ run_removed: The job is no longer in schedules.yaml.
 settings_rejected: "⚠️ An edit was not applied, and the last good settings stay in force. {cause}"
 settings_restored: The settings are valid again and now apply.
 staged_rejected: "⚠️ A staged message was ignored. {cause}"
+paired: "Paired. Your briefs and alerts will arrive here."
 calendar_ending: "⚠️ The {market:word} calendar ends on {end}. Before then, run: pip install -U exchange-calendars"
 calendar_ended: "⚠️ The {market:word} calendar is unknown after {end}, so nothing is scheduled or watched there. Run: pip install -U exchange-calendars"
 bot_conflict: "⚠️ Another program is reading this bot's messages, probably a second watchdesk. Approvals are unavailable until it stops; alerts go on."

@@ -387,6 +387,7 @@ run_removed: schedules.yaml 中已没有该任务。
 settings_rejected: "⚠️ 这次修改未生效，仍沿用上一份有效设置。{cause}"
 settings_restored: 设置已恢复正常并生效。
 staged_rejected: "⚠️ 已忽略一条暂存消息。{cause}"
+paired: "配对成功。简报和提醒会发到这里。"
 calendar_ending: "⚠️ {market:word}交易日历止于 {end}。请在此之前运行：pip install -U exchange-calendars"
 calendar_ended: "⚠️ {end} 之后的{market:word}交易日历未知，该市场的任务和盯盘已停止。请运行：pip install -U exchange-calendars"
 bot_conflict: "⚠️ 另一个程序正在读取这个机器人的消息，可能是第二个 watchdesk。在它停止前无法确认交易；预警照常发送。"

@@ -1,0 +1,95 @@
+"""A workspace in one zip file, and back."""
+
+import shutil
+import sqlite3
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import closing, suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
+
+from watchdesk.market.errors import BadInput, DeskError
+from watchdesk.desk.hub import Hub
+from watchdesk.market.clock import SystemClock
+from watchdesk.workspace.paths import Workspace
+
+_MARK = b"watchdesk backup"
+_FOLDERS = ("skills", "memory", "outputs", "_staging", "inbox", "state")
+# Caches are disposable, and a request that was waiting must not be carried out at some later date.
+_LEFT_OUT = (
+    "state/cache",
+    "state/requests.db",
+    "state/*.log*",
+    "state/*.lock",
+    "state/*.db-*",
+    "__pycache__",
+    ".*.tmp",
+)
+
+
+def _files(root: Path, path: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
+    """Links are followed, since a skill or the wiki is often one. Replays can be made again."""
+    if any(map(path.relative_to(root).match, _LEFT_OUT)) or path.resolve() in above:
+        return
+    if path.is_file():
+        yield path
+    elif path.is_dir() and not Workspace(path, path).is_replay:
+        for child in sorted(path.iterdir()):
+            yield from _files(root, child, (*above, path.resolve()))
+
+
+def back_up(workspace: Workspace, target: Path, keys: bool, progress: Callable[[str, int, int], None]) -> int:
+    """Safe while the daemon runs: each database is one transaction's view. Returns the number of files."""
+    root = workspace.root
+    if workspace.is_replay or not (root / "watchdesk.yaml").exists():
+        raise BadInput(f"{root} is not a live workspace.")
+    if target.exists() or not target.parent.is_dir():
+        raise BadInput(f"{target} exists already, or its folder does not. Name a new file.")
+    with TemporaryDirectory(dir=target.parent, prefix=".", suffix=".tmp") as scratch:
+        draft, copy = Path(scratch, "zip"), Path(scratch, "db")
+        draft.touch(0o600)
+        with ZipFile(draft, "w", ZIP_DEFLATED, compresslevel=1, strict_timestamps=False) as archive:
+            archive.comment = _MARK
+            # Databases go first, so that every report that they name is among the files listed afterwards.
+            databases = [path for path in _files(root, workspace.state) if path.match("state/*.db")]
+            for done, path in enumerate(databases):
+                progress("Databases", done, len(databases))
+                with closing(sqlite3.connect(path, timeout=60)) as source, closing(sqlite3.connect(copy)) as sink:
+                    source.backup(sink)
+                archive.write(copy, path.relative_to(root))
+                copy.unlink()
+            tops = [*root.glob("*.yaml"), *root.glob("*.py"), *(root / name for name in (*_FOLDERS, *[".env"] * keys))]
+            for path in (path for top in tops for path in _files(root, top) if path not in databases):
+                with suppress(FileNotFoundError):  # the daemon cleared it away meanwhile
+                    archive.write(path, path.relative_to(root))
+            count = len(archive.namelist())
+        draft.replace(target)
+    return count
+
+
+def restore(source: Path, folder: Path) -> int:
+    """Into a new folder, so that nothing is overwritten. Trading starts halted: the backup knows of no later order."""
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise BadInput(f"{folder} is not empty. Restore into a new folder, or move that one aside first.")
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(dir=folder.parent, prefix=".", suffix=".tmp") as scratch:
+        draft = Path(scratch, "workspace")
+        draft.mkdir(0o700)
+        try:
+            with ZipFile(source) as archive:
+                if archive.comment != _MARK:
+                    raise BadZipFile("it was not made by `watchdesk backup`")
+                if sum(each.file_size for each in archive.infolist()) > shutil.disk_usage(draft).free:
+                    raise DeskError(f"There is not enough free space in {folder.parent}.")
+                archive.extractall(draft)
+                count = len(archive.namelist())
+        except (BadZipFile, zlib.error, EOFError, FileNotFoundError) as error:
+            raise BadInput(f"{source} cannot be restored: {error}.") from None
+        with suppress(FileNotFoundError):
+            (draft / ".env").chmod(0o600)
+        hub = Hub(Workspace(draft, draft), SystemClock(), last_good=True)
+        hub.gate.halt(True)  # which also drops an order that was confirmed, and may since have been placed
+        hub.db.close()
+        draft.replace(folder)
+    return count

@@ -1,0 +1,220 @@
+"""The questions of `init`. Each answer is checked and saved at once, so stopping halfway loses nothing."""
+
+import asyncio
+import os
+import re
+import secrets
+from collections.abc import Callable
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import typer
+
+from watchdesk.action import pairing
+from watchdesk.desk import data
+from watchdesk.desk.doctor import try_model
+from watchdesk.desk.operations import Desk
+from watchdesk.desk.serve import TOKEN
+from watchdesk.desk.service import keep_keys
+from watchdesk.desk.setup import change_setting, ollama_models
+from watchdesk.desk.site import Site
+from watchdesk.desk.trades import Trades
+from watchdesk.interfaces.cli.app import options
+from watchdesk.interfaces.cli.running import command_in
+from watchdesk.interfaces.terminal import console, print_message, print_table
+from watchdesk.market.errors import BadInput, DeskError
+from watchdesk.reports.voice import catalogue
+from watchdesk.workspace.secrets import conceal, load_secrets, redact, store_secrets
+from watchdesk.workspace.settings import ModelSettings, Telegram
+from watchdesk.workspace.yamlfile import Document
+
+_VENDORS: dict[str, dict[str, Any]] = {
+    "Anthropic": {"provider": "anthropic", "model": "claude-opus-5-6"},
+    "OpenAI": {"provider": "openai", "model": ""},
+    "DeepSeek": {"provider": "openai", "model": "", "base_url": "https://api.deepseek.com"},
+    "Another OpenAI-compatible server": {"provider": "openai", "model": "", "base_url": ""},
+}
+
+
+def _ask(question: str, default: str = "") -> str:
+    return str(typer.prompt(question, default=default, show_default=bool(default))).strip()
+
+
+def _ask_secret(question: str) -> str:
+    answer = str(typer.prompt(f"{question} (hidden)", default="", show_default=False, hide_input=True)).strip()
+    if not re.fullmatch("[!-~]*", answer):
+        raise BadInput("That has spaces or other characters that no key has. Paste it again.")
+    conceal([answer])
+    return answer
+
+
+class Guide:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self.workspace = self.site.workspace
+        self._watching: list[str] | None = None
+        self._suspect = False  # whether the step's last try failed, so that a stored key is asked for again
+
+    @property
+    def site(self) -> Site:
+        """A new one each time, because the settings change."""
+        return Site(self.root, options.as_of, options.offline)
+
+    def run(self) -> None:
+        self.site.settings  # noqa: B018 (a broken file has to be mended first)
+        print(f"Setting up {self.root}\nEnter takes what is in brackets, or skips. You can run init again at any time.")
+        for step in (self.language, self.watchlist, self.model, self.bot, self.holdings):
+            self._until_done(step)
+        if kept := keep_keys(self.site):
+            print(f"Copied from the environment to .env: {', '.join(kept)}")
+        try:
+            self.first_brief()
+        finally:
+            command = command_in(self.root)
+            print(f"\nNext:\n  {command} service install   # or `serve`, to run it in this terminal")
+            print(f"  {command} doctor            # tries every part")
+
+    def _until_done(self, step: Callable[[], None]) -> None:
+        self._suspect = False
+        while True:
+            print()
+            try:
+                return step()
+            except (DeskError, OSError) as error:
+                console().print(redact(str(error)), style="red", soft_wrap=True)
+                self._suspect = True
+
+    def language(self) -> None:
+        settings = self.site.settings
+        change_setting(self.workspace, "language", _ask("Language of reports, en or zh (中文)", settings.language))
+        change_setting(self.workspace, "timezone", _ask("Your time zone", settings.timezone))
+
+    def watchlist(self) -> None:
+        typed = self._watching if self._watching is not None else self.site.settings.watchlist
+        answer = _ask("Watchlist: names or codes, with commas (茅台, 00700, NVDA)", ", ".join(typed))
+        self._watching, problems = [], []
+        for text in filter(None, map(str.strip, re.split(r"[,，、;；]|(?<=\d)\s+(?=\d)", answer))):
+            try:
+                [found] = data.resolve(self.site, [text])
+            except BadInput as error:
+                problems.append(str(error))
+                continue
+            self._watching.append(found["symbol"])
+            print(" ", *dict.fromkeys(filter(None, (found["symbol"], found["name"], found.get("note")))))
+        if problems:
+            raise BadInput("\n".join(problems))
+        change_setting(self.workspace, "watchlist", list(dict.fromkeys(self._watching)))
+
+    def _choose_model(self, keys: dict[str, str]) -> dict[str, Any] | None:
+        current = self.site.settings.models.heavy
+        found = {
+            f"{name}, with the {key} that you have set": entry
+            for name, entry in _VENDORS.items()
+            if entry.get("base_url") != "" and (key := ModelSettings(**entry).key_name) in keys
+        } | {f"{entry['model']}, in your Ollama": entry for entry in ollama_models()}
+        rest = {name: entry for name, entry in _VENDORS.items() if entry not in found.values()}
+        choices = {f"Keep {current.model}" if current else "None: figures and rules only": None, **found, **rest}
+        print("Model", *(f"  {number}  {name}" for number, name in enumerate(choices)), sep="\n")
+        answer = _ask("Which", "1" if found and not (current or self._suspect) else "0")
+        if answer not in map(str, range(len(choices))):
+            raise BadInput("Type one of the numbers.")
+        return list(choices.values())[int(answer)]
+
+    def model(self) -> None:
+        keys = load_secrets(self.workspace)
+        if not (chosen := self._choose_model(keys)):
+            return
+        entry = chosen | (
+            {"base_url": _ask("Its address, often ending in /v1")} if chosen.get("base_url") == "" else {}
+        )
+        if "price" not in entry:
+            entry["model"] = _ask("The model's name", entry["model"]) or None
+        if self._suspect and (proxy := _ask("A proxy for it, if it needs one (http://HOST:PORT)")):
+            entry["proxy"] = proxy
+        model = Document("", "The model").validate(ModelSettings, data=entry)
+        needs_key = "price" not in entry and (self._suspect or model.key_name not in keys)
+        typed = {model.key_name: key} if needs_key and (key := _ask_secret(model.key_name)) else {}
+        if model.is_local or not self.site.offline:
+            with console().status("Asking it one short question"):
+                try_model(model, keys | typed)
+            print(f"  {model.model} answers.")
+        self._store(typed)
+        light = self.site.settings.models.light
+        tiers = ["heavy"] if light and light != self.site.settings.models.heavy else ["heavy", "light"]
+        change_setting(self.workspace, "models", dict.fromkeys(tiers, entry))
+        print(f"  Spending stops at ${self.site.settings.models.daily_budget_usd:g} a day (models.daily_budget_usd).")
+
+    def _store(self, keys: dict[str, str]) -> None:
+        store_secrets(self.workspace, keys)
+        for name, value in keys.items():
+            if os.environ.pop(name, value) != value:
+                print(f"  Your shell sets another {name}, which would win over this one. Unset it.")
+
+    def bot(self) -> None:
+        settings, token = self.site.settings.telegram, load_secrets(self.workspace).get(TOKEN)
+        paired = token and settings.owner_id
+        if self.site.offline:
+            print("Telegram is left for when you are online.")
+            token = None
+        elif token and not self._suspect:
+            question = (
+                "Telegram is paired. Pair it again?"
+                if paired
+                else f"Pair Telegram, with the {TOKEN} that you have set?"
+            )
+            token = token if typer.confirm(question, default=not paired) else None
+        else:
+            print(
+                "Telegram: send /newbot to @BotFather, which gives you a token. Without one, messages go to the console."
+            )
+            token = _ask_secret("Bot token")
+        if token:
+            self._pair(token, settings)
+        elif not paired:
+            os.environ.pop(TOKEN, None)  # it may be another program's
+
+    def _pair(self, token: str, settings: Telegram) -> None:
+        try:
+            name = asyncio.run(pairing.bot_name(token, settings))
+        except DeskError as error:
+            if isinstance(error, BadInput) or not (proxy := _ask(f"{error}\nA proxy for the bot (http://HOST:PORT)")):
+                raise
+            change_setting(self.workspace, "telegram", {"proxy": proxy})
+            return self._pair(token, self.site.settings.telegram)
+        code = "".join(secrets.choice("23456789ABCDEFGHJKMNPQRSTUVWXYZ") for _ in range(8))
+        print(f"  Open https://t.me/{name}?start={code} and press Start, or send {code} to @{name}.", flush=True)
+        with console().status("Waiting for the code"):
+            owner, person = asyncio.run(
+                pairing.pair(token, settings, code, catalogue(self.site.settings.language)["paired"])
+            )
+        change_setting(self.workspace, "telegram", {"owner_id": owner})
+        self._store({TOKEN: token})
+        print(f"  Paired with {person!r}. The bot obeys nobody else.")
+
+    def holdings(self) -> None:
+        print("Holdings: the path of your broker's export, or code, shares and cost (600519 100 1500; NVDA 30 120.5).")
+        if not (answer := _ask("Holdings")):
+            return
+        path = Path(answer.strip("'\"").replace("\\ ", " ")).expanduser()  # as a terminal writes a dragged file
+        with TemporaryDirectory() as scratch:
+            if not os.path.exists(path):  # noqa: PTH110 (Path.exists fails on a long answer)
+                rows = [row.rsplit(maxsplit=2) for row in re.split("[;；]", answer) if row.strip()]
+                if any(len(row) != 3 for row in rows):
+                    raise BadInput("That is neither a file nor a list of code, shares and cost.")
+                path = Path(scratch, "holdings.tsv")
+                path.write_text("\n".join(map("\t".join, [["symbol", "quantity", "unit cost"], *rows])), "utf-8")
+            held = Trades(Desk(self.site)).import_holdings(path, None)
+        print_table(held["positions"], ("symbol", "quantity", "cost"))
+        print(*held["left_out"], *held["notes"], sep="\n")
+
+    def first_brief(self) -> None:
+        desk = Desk(self.site)
+        if not desk.hub.followed:
+            print("Nothing is watched or held, so there is no brief yet.")
+            return
+        with console().status("Fetching prices and writing your first brief"):
+            result = desk.run("morning-scan")
+        if result["message"]:
+            print_message(result["message"])
+        print(f"In full: {result['report']}" if result["status"] == "ok" else f"No brief yet. {result['reason']}")

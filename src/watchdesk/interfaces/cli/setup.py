@@ -1,0 +1,100 @@
+"""Commands that set a desk up and look after it."""
+
+import os
+import sys
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from watchdesk.interfaces.cli.app import app, desk, group, options, output, site
+from watchdesk.interfaces.cli.running import command_in
+from watchdesk.interfaces.terminal import console, print_json, print_record, progress_bars
+
+if TYPE_CHECKING:
+    from watchdesk.desk.doctor import Finding
+
+service = group("Run the daemon under systemd or launchd.")
+app.add_typer(service, name="service")
+_COLOURS = {"ok": "green", "off": "dim", "warning": "yellow", "failed": "red"}
+
+
+@app.command()
+def init(folder: Annotated[Path | None, typer.Argument(metavar="[DIR]")] = None) -> None:
+    """Set up a workspace. At a terminal it asks a few questions, and ends with a first brief."""
+    from watchdesk.desk.setup import create_workspace
+
+    root = (folder or options.folder or Path(os.environ.get("WATCHDESK_HOME") or ".")).expanduser().resolve()
+    result = {"workspace": str(root), "created": create_workspace(root)}
+    if sys.stdin and sys.stdin.isatty() and not options.json:
+        from watchdesk.interfaces.cli.guide import Guide
+
+        Guide(root).run()
+        return
+    advice = f"Put your watchlist in {root / 'watchdesk.yaml'}, then run: {command_in(root)} serve"
+    output(result, lambda result: print(f"The workspace {root} is ready.\n{advice}"))
+
+
+@app.command()
+def doctor() -> None:
+    """Try every part of the desk, and say how to mend what fails."""
+    from watchdesk.desk.doctor import examine
+
+    findings: list[Finding] = []
+
+    def report(finding: "Finding") -> None:
+        findings.append(finding)
+        if not options.json:
+            console().print(f"{finding.status:8}", style=_COLOURS[finding.status], end="")
+            print(": ".join(filter(None, (finding.part, finding.detail))), flush=True)
+            if finding.fix:
+                print(f"{'':10}{finding.fix}")
+
+    examine(desk(), report)
+    if options.json:
+        print_json([asdict(finding) for finding in findings])
+    raise typer.Exit(any(finding.status == "failed" for finding in findings))
+
+
+@service.command()
+def install() -> None:
+    """Start the daemon now and at each login. It keeps the machine awake while a watched market is open."""
+    from watchdesk.desk.service import install
+
+    output(install(desk()), lambda done: print(f"Started {done['file']}", *done["notes"], sep="\n"))
+
+
+@service.command()
+def uninstall() -> None:
+    """Stop the service and remove it. The workspace stays."""
+    from watchdesk.desk.service import uninstall
+
+    output(uninstall(site()), lambda done: print(f"Removed {done['file']}"))
+
+
+@app.command()
+def backup(
+    file: Annotated[Path | None, typer.Argument(metavar="[FILE]")] = None,
+    keys: Annotated[bool, typer.Option("--with-keys", help="Include .env.")] = False,
+) -> None:
+    """Save the workspace in one zip file. The daemon may be running."""
+    from watchdesk.desk.backup import back_up
+
+    here = site()
+    target = file or Path(f"watchdesk-{here.clock.now():%Y%m%dT%H%M%SZ}.zip")
+    with progress_bars() as progress:
+        count = back_up(here.workspace, target, keys, progress)
+    output({"backup": str(target.resolve()), "files": count, "keys": "included" if keys else "left out"}, print_record)
+
+
+@app.command()
+def restore(file: Path, folder: Annotated[Path, typer.Argument(metavar="DIR")]) -> None:
+    """Unpack a backup into a new folder."""
+    from watchdesk.desk.backup import restore
+
+    root = folder.expanduser().resolve()
+    result = {"workspace": str(root), "files": restore(file, root), "halted": True}
+    advice = f"Trading is halted. Check the holdings against your broker's, then run: {command_in(root)} resume"
+    keys = "" if (root / ".env").exists() else "\nThe backup has no keys. Copy your .env there, or run init."
+    output(result, lambda result: print(f"Restored {root}.\n{advice}{keys}"))
