@@ -98,7 +98,7 @@ class Guide:
             try:
                 [found] = data.resolve(self.site, [text])
             except BadInput as error:
-                problems.append(str(error))
+                problems.append(str(error) + " Put commas between names." * (" " in text))
                 continue
             self._watching.append(found["symbol"])
             print(" ", *dict.fromkeys(filter(None, (found["symbol"], found["name"], found.get("note")))))
