@@ -20,6 +20,7 @@ from watchdesk.desk import service
 from watchdesk.desk.backup import back_up, restore
 from watchdesk.desk.doctor import examine
 from watchdesk.desk.operations import Desk
+from watchdesk.desk.serve import record_absence
 from watchdesk.desk.setup import change_setting, ollama_url
 from watchdesk.desk.site import Site
 from watchdesk.desk.upkeep import Heartbeat, KeepAwake
@@ -27,6 +28,7 @@ from watchdesk.market.errors import BadInput, DeskError
 from watchdesk.workspace.logs import start_logging
 from watchdesk.workspace.secrets import load_secrets, store_secrets
 from watchdesk.workspace.settings import Telegram
+from watchdesk.workspace.staging import Staged, stage
 
 ME = {"ok": True, "result": {"id": BOT, "is_bot": True, "first_name": "desk", "username": "desk_bot"}}
 
@@ -141,10 +143,11 @@ def test_keys_survive_storing_and_stay_out_of_the_log(bench):
 
 def test_doctor_gives_a_fix_for_each_failure_and_uses_each_proxy(bench, telegram, model):
     with Server(lambda request: (401, {})) as refusing, Server(lambda request: (404, "")) as lost:
-        with Server(telegram.respond) as proxy:
+        with Server(telegram.respond) as proxy, Server(lambda request: {"text": ""}) as ears:
             bench.use_model(model)
             bench.configure(
                 watchlist=["NVDA"],
+                models=bench.settings["models"] | {"transcription": {"model": "ears", "base_url": ears.url}},
                 telegram={"owner_id": OWNER, "base_url": telegram.url, "proxy": proxy.url},
                 accounts={"us": {"kind": "alpaca", "base_url": refusing.url}},
                 heartbeat={"url": f"{lost.url}/private-part"},
@@ -160,6 +163,7 @@ def test_doctor_gives_a_fix_for_each_failure_and_uses_each_proxy(bench, telegram
         "ok",
         "off",
     ]
+    assert found["model ears"]["status"] == found["connector files"]["status"] == "ok"
     assert "private-part" not in str(found)
 
 
@@ -237,3 +241,15 @@ def test_a_restore_overwrites_nothing_and_refuses_a_damaged_file(bench, tmp_path
 def test_the_shell_completes_commands(bench):
     asking = {"_WATCHDESK_COMPLETE": "complete_bash", "COMP_WORDS": "watchdesk doc", "COMP_CWORD": "1"}
     assert bench.cli(env=os.environ | asking).stdout.split() == ["doctor"]
+
+
+def test_unwatched_hours_are_reported_and_old_staged_files_go(bench):
+    bench.jobs()
+    bench.configure(watchlist=["600519"])
+    old, new = (
+        stage(bench.workspace, Staged(sender="a", receiver="b", type="note", payload={}, timestamp=at(time)))
+        for time in ("02-20T08:00", "03-03T08:00")
+    )
+    bench.run(lambda hub: record_absence(hub, at("03-01T14:00"), at("03-04T08:00")))
+    assert "15:00" in bench.said("14:00")[0]
+    assert new.exists() and not old.exists()

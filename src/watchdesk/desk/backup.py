@@ -9,9 +9,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 
-from watchdesk.market.errors import BadInput, DeskError
 from watchdesk.desk.hub import Hub
 from watchdesk.market.clock import SystemClock
+from watchdesk.market.errors import BadInput, DeskError
 from watchdesk.workspace.paths import Workspace
 
 _MARK = b"watchdesk backup"

@@ -1,14 +1,16 @@
 """Trying each part of a desk, and saying how to mend those that fail."""
 
 import asyncio
+import io
 import os
 import shutil
+import wave
 from collections.abc import Awaitable, Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
 from watchdesk.action import pairing
-from watchdesk.cognition.models import converse
+from watchdesk.cognition.models import converse, transcript
 from watchdesk.cognition.sandbox import sandbox_problem
 from watchdesk.desk.data import open_sources
 from watchdesk.desk.hub import Hub
@@ -20,7 +22,7 @@ from watchdesk.market.errors import BadInput, DeskError
 from watchdesk.market.instrument import MARKETS
 from watchdesk.perception.connectors.base import Connector
 from watchdesk.workspace.secrets import redact
-from watchdesk.workspace.settings import ModelSettings
+from watchdesk.workspace.settings import ModelSettings, Transcription
 
 Status = Literal["ok", "off", "warning", "failed"]
 _LEAST_GIGABYTES, _CALENDAR_NOTICE_DAYS, _MODEL_SECONDS = 1, 45, 90
@@ -47,6 +49,12 @@ class Finding:
 
 def try_model(model: ModelSettings, keys: Mapping[str, str]) -> None:
     """One short question, since only that proves the key, the name and the credit together."""
+    if isinstance(model, Transcription):
+        with wave.open(second := io.BytesIO(), "wb") as silence:
+            silence.setparams((1, 2, 16_000, 0, "NONE", ""))
+            silence.writeframes(bytes(32_000))
+        transcript(model, keys, second.getvalue(), _MODEL_SECONDS)
+        return
     conversation = converse(model.but(max_tokens=256), keys, "Answer in one word.", (), None)
     conversation.say("Say ok.")
     conversation.take(conversation.send(_MODEL_SECONDS))
@@ -112,7 +120,7 @@ async def _tried(part: str, work: Awaitable[object], fix: str) -> Finding:
 
 def _services(hub: Hub) -> Iterator[Awaitable[Finding]]:
     settings, token = hub.config.settings, hub.secrets.get(TOKEN)
-    for model in dict.fromkeys(each for tier in settings.models.tiers for each in (tier, *tier.fallbacks)):
+    for model in settings.models.every:
         start = "Start its server" if model.is_local else f"Check {model.key_name} in .env"
         fix = f"{start}, and check the model's name, base_url and proxy in watchdesk.yaml."
         yield _tried(f"model {model.model}", asyncio.to_thread(try_model, model, hub.secrets), fix)

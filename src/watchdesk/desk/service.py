@@ -37,10 +37,9 @@ def keep_keys(site: Site) -> list[str]:
     """Copy to .env the keys in use that only the shell has, since a service does not start from the shell."""
     settings = site.settings
     names = [TOKEN] if settings.telegram.owner_id else []
-    models = [each for tier in settings.models.tiers for each in (tier, *tier.fallbacks)]
     names += [
         model.key_name
-        for model in (*models, settings.memory.endpoint)
+        for model in (*settings.models.every, settings.memory.endpoint)
         if model and (model.api_key_env or not model.is_local)
     ]
     names += [name for connector in open_sources(site).connectors for name in connector.key_names]

@@ -90,6 +90,11 @@ class Models(Strict):
     def tiers(self) -> list[ModelSettings]:
         return [tier for tier in (self.heavy, self.light) if tier]
 
+    @property
+    def every(self) -> list[ModelSettings]:
+        chosen = filter(None, (*self.tiers, self.vision, self.transcription))
+        return list(dict.fromkeys(each for model in chosen for each in (model, *model.fallbacks)))
+
 
 class MemorySettings(Strict):
     embedding_model: str = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"  # or a folder, or "none"
