@@ -56,14 +56,14 @@ class Scorecard:
             "by_skill": scorecard.grouped(scored, "skill"),
             "by_model": scorecard.grouped(scored, "model"),
             "calibration": scorecard.calibration(scored),
-            "books": self._books(),
+            "books": self.books(),
             "data": self._data(),
             "ratings": {"count": len(ratings), "mean": mean(ratings) if ratings else None},
             "replayed_with_a_model": sum(each.forecast.may_have_known for each in scored),
             "suggestion": self.suggestion and self.suggestion.model_dump(),
         }
 
-    def _books(self) -> list[Record]:
+    def books(self) -> list[Record]:
         """The shadow book beside the owner's accounts, in each market since the shadow book's first trade there."""
         sql = "SELECT account, day, symbol, shares FROM ledger WHERE shares != 0 AND at <= ? ORDER BY day"
         rows, found = open_desk(self.context.assignment.workspace).all(sql, self.now), []

@@ -28,18 +28,27 @@ def _parts(report: Report, text: str) -> Iterator[tuple[str | None, str]]:
         yield from ((key, wording or figure(report.facts[key], report.language)), (None, after))
 
 
-def report_html(report: Report) -> Markup:
+def report_html(report: Report, prefix: str = "") -> Markup:
+    """`prefix` keeps apart the sources of reports that share a page."""
     blocks = with_content(report.blocks)
     cited = {key for block in blocks for key, _ in CITATION.findall(block.text)}
     page = _environment.get_template("parts.html").render(
         groups=[(kind, list(group)) for kind, group in groupby(blocks, lambda block: block.kind)],
+        prefix=prefix,
         parts=partial(_parts, report),
         sources={key: provenance(report, report.facts[key]) for key in sorted(cited)},
     )
     return Markup(page)
 
 
-def line_chart(title: str, days: Sequence[str], lines: Mapping[str, Any], form: str = ",.0f") -> Markup:
+def line_chart(
+    title: str,
+    days: Sequence[str],
+    lines: Mapping[str, Any],
+    form: str = ",.0f",
+    marks: Sequence[tuple[int, str, str]] = (),
+) -> Markup:
+    """A mark is a day's index on the first line, `alert`, `buy` or `sell`, and a label."""
     values = np.array(list(lines.values()), dtype=float)
     low, high = float(np.nanmin(values)), float(np.nanmax(values))
     rough = (high - low or abs(high) or 1) / 4
@@ -54,6 +63,7 @@ def line_chart(title: str, days: Sequence[str], lines: Mapping[str, Any], form: 
         {"title": title, "width": _WIDTH, "height": _HEIGHT, "left": _LEFT},
         levels=[(height(level), format(level + 0.0, form)) for level in levels],
         dates=[(xs[at], days[at]) for at in dict.fromkeys(np.linspace(0, len(days) - 1, 4).astype(int).tolist())],
+        marks=[(xs[at], height(values[0, at]), kind, label) for at, kind, label in marks],
         lines={
             name: " ".join(f"{x},{y}" for x, y in zip(xs.tolist(), height(row).tolist(), strict=True) if y == y)
             for name, row in zip(lines, values, strict=True)

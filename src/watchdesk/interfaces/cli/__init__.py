@@ -14,6 +14,7 @@ from watchdesk.interfaces.cli import (  # noqa: F401 (they register their comman
     skills,
     studies,
     trading,
+    web,
 )
 from watchdesk.interfaces.cli.app import app
 from watchdesk.market.errors import DeskError

@@ -1,0 +1,1 @@
+"""The dashboard: pages on loopback that show the desk and approve nothing."""

@@ -1,0 +1,207 @@
+"""What each page shows. A method is drawn by the part of templates/pages.html with its name."""
+
+from bisect import bisect_left
+
+from watchdesk.desk import chat, config, data, notes
+from watchdesk.desk.archive import Archive
+from watchdesk.desk.operations import Desk, Record
+from watchdesk.desk.scorecard import Scorecard
+from watchdesk.desk.studies import open_context
+from watchdesk.desk.trades import Trades
+from watchdesk.interfaces.web.rendering import MENU, Table, words
+from watchdesk.market.errors import BadInput, NoData
+from watchdesk.market.instrument import parse
+from watchdesk.reports.html import line_chart
+
+PAGES = (*MENU, "report", "proposal", "run")
+CHAT, PAGE_LENGTH, SPANS = "web", 100, (20, 60, 120, 250, 1250)
+_ALERTS, _POSITIONS = "time name kind price change", "name quantity cost price worth gain stop"
+_PROPOSALS = "id status side name quantity limit account risk time explanation"
+_RESULTS = ("total_return", "excess_return", "max_drawdown", "sharpe")
+
+
+class Pages:
+    def __init__(self, desk: Desk, query: dict[str, str]) -> None:
+        self.desk, self.site, self.voice, self.query = desk, desk.site, desk.hub.voice, query
+        self.archive, self.words, self.id = Archive(desk), words(self.voice.language), query.get("id", "")
+
+    def _number(self, name: str, default: int) -> int:
+        text = self.query.get(name) or str(default)
+        if not (text.isdecimal() and len(text) < 7):
+            raise BadInput(self.words["bad_number"].format(name))
+        return int(text)
+
+    def _paged(self, rows: list[Record]) -> Record:
+        skip = self._number("skip", 0)
+        return {"rows": rows[skip : skip + PAGE_LENGTH], "older": len(rows) > skip + PAGE_LENGTH and skip + PAGE_LENGTH}
+
+    def _reports(self, skill: str) -> Record:
+        rows = self.archive.reports(skill, PAGE_LENGTH + 1, skip := self._number("skip", 0))
+        return {
+            "rows": _linked(rows[:PAGE_LENGTH], "report", "run"),
+            "older": len(rows) > PAGE_LENGTH and skip + PAGE_LENGTH,
+        }
+
+    def _proposals(self) -> list[Record]:
+        rows = sorted(Trades(self.desk).proposals()[::-1], key=lambda row: row["time"], reverse=True)
+        return _linked([row | {"name": self.voice.name(row["symbol"])} for row in rows], "proposal")
+
+    def today(self) -> Record:
+        return {
+            "status": self.desk.status(),
+            "waiting": Table(
+                "id side name quantity limit", [row for row in self._proposals() if row["status"] == "pending"]
+            ),
+            "quotes": Table("name price change priced_at", self.archive.quotes()),
+            "alerts": Table(_ALERTS, self.archive.alerts(1)),
+            "latest": Table("title", _linked(self.archive.reports(count=5), "report", "run")),
+            "schedule": Table("due job markets", self.desk.schedule(4)),
+        }
+
+    def reports(self) -> Record:
+        return self._reports("*") | {"columns": "title skill time"}
+
+    def report(self) -> Record:
+        if not (report := self.archive.report(self.id)):
+            raise NoData(self.words["not_found"])
+        return {"report": report, "files": self.archive.files(self.id), "run": self.id}
+
+    def charts(self) -> Record:
+        followed, days = self.desk.hub.followed, max(self._number("days", 120), 2)
+        values: Record = {"followed": followed, "spans": SPANS, "days": days}
+        if not (text := self.query.get("symbol", "").strip()[:80] or next(iter(followed), "")):
+            return values
+        symbol = data.symbol_of(self.site, text)
+        bars = [bar for bar in data.bars(self.site, symbol, adjusted=True) if bar["close"]][-days:]
+        dates, closes = [bar["date"] for bar in bars], [bar["close"] for bar in bars]
+        alerts, trades = self.archive.alerts(2 * days + 10, symbol), self.archive.trades(symbol)
+        marks = [
+            (
+                min(bisect_left(dates, row["day"]), len(dates) - 1),
+                kind,
+                f"{row['day']} {self.words[kind]} {row['price']:g}",
+            )
+            for row in (*alerts, *trades)
+            if row["day"] >= dates[0] and (kind := row.get("side", "alert"))
+        ]
+        chart = line_chart(self.words["adjusted"], dates, {"": closes}, ",g", marks)
+        return values | {
+            "symbol": symbol,
+            "chart": chart,
+            "alerts": Table("time kind price change", alerts),
+            "trades": Table("day account side quantity price", trades),
+        }
+
+    def portfolio(self) -> Record:
+        accounts = [Trades(self.desk).portfolio(name) for name in (self.query.get("account"), "shadow")]
+        rows = [_valued(row, account["account"]) for account in accounts for row in account["positions"]]
+        cash = [
+            {"account": account["account"], "name": "cash", "currency": currency, "worth": amount}
+            for account in accounts
+            for currency, amount in account["cash"].items()
+        ]
+        return {
+            "accounts": [
+                (account, Table(_POSITIONS, [row for row in rows if row["account"] == account["account"]]))
+                for account in accounts
+            ],
+            "names": [account.name for account in self.desk.hub.accounts.all],
+            "books": Table("market since owner shadow", self._scorecard().books()),
+            "export": Table(f"account symbol {_POSITIONS} currency priced_at", rows + cash),
+        }
+
+    def proposals(self) -> Record:
+        rows = self._proposals()
+        return self._paged(rows) | {"columns": _PROPOSALS, "export": Table(f"{_PROPOSALS} symbol origin", rows)}
+
+    def proposal(self) -> Record:
+        trail = Trades(self.desk).trail(self.id)
+        return {
+            "trail": trail,
+            "events": Table("at event state", trail["events"]),
+            "fills": Table("at account shares price fees", trail["fills"]),
+            "facts": Table("measure value unit period source", trail["facts"]),
+        }
+
+    def screens(self) -> Record:
+        listed = self._reports("screen")
+        run = self.id or next((row["run"] for row in listed["rows"]), "")
+        if not (report := self.archive.report(run)) and self.id:
+            raise NoData(self.words["not_found"])
+        picks = Table("list symbol name score reason", self.archive.picks(report) if report else [])
+        return listed | {
+            "rows": _linked(listed["rows"], "screens", "run"),
+            "columns": "title",
+            "report": report,
+            "run": run,
+            "export": picks,
+        }
+
+    def backtests(self) -> Record:
+        listed = self._reports("backtest-*")
+        for row in listed["rows"]:  # a sweep's figures come first, so the chosen setting's are left
+            row |= {fact.measure: fact.value for fact in row["report"].facts.values() if fact.measure in _RESULTS}
+        return listed | {"columns": " ".join(("title", *_RESULTS, "time"))}
+
+    def _scorecard(self) -> Scorecard:
+        return Scorecard(open_context(self.desk, "scorecard", {}))
+
+    def scorecard(self) -> Record:
+        return {"message": self._scorecard().message()}
+
+    def memory(self) -> Record:
+        text = self.query.get("q", "").strip()[:500]
+        found, warnings = notes.search(self.site, text, "all") if text else (None, [])
+        return {"found": found, "warnings": warnings, "waiting": notes.waiting(self.site)}
+
+    def skills(self) -> Record:
+        return {"skills": config.list_skills(self.site.workspace)}
+
+    def connectors(self) -> Record:
+        rows = data.connectors(self.site, check=False)
+        return {
+            "rows": [row | {"connector": row["name"]} for row in rows],
+            "columns": "connector health category markets detail",
+        }
+
+    def runs(self) -> Record:
+        costs = self.archive.costs()
+        rows = _linked([row | {"usd": costs.get(row["id"])} for row in self.desk.runs(-1)], "run")
+        columns = "job status due usd reason"
+        return self._paged(rows) | {
+            "columns": columns,
+            "spend": Table("day calls tokens usd", self.archive.spend()),
+            "export": Table(f"id {columns}", rows),
+        }
+
+    def run(self) -> Record:
+        return {"trace": self.desk.trace(self.id), "has_report": bool(self.archive.report(self.id))}
+
+    def chat(self) -> Record:
+        return {"turns": self.archive.conversation(CHAT), "longest": chat.LONGEST_QUESTION}
+
+    def ask(self, question: str) -> Record | None:
+        """None when the conversation holds all that there is to show."""
+        result = chat.ask(self.desk, question, CHAT)
+        page = Pages(self.desk, {}).chat()
+        if not any(turn["run"] == result["id"] for turn in page["turns"]):
+            turn = {"run": result["id"], "question": question, "answer": result["answer"] or result["reason"]}
+            page["turns"].insert(0, turn | {"report": Archive(self.desk).report(result["id"])})
+        elif not result["questions"]:
+            return None
+        return page | {"questions": result["questions"]}
+
+
+def _linked(rows: list[Record], page: str, key: str = "id") -> list[Record]:
+    return [row | {"link": (page, row[key])} for row in rows]
+
+
+def _valued(row: Record, account: str) -> Record:
+    price, cost = row["price"], row["cost"]
+    gain = round(price / cost - 1, 6) if price and cost and cost > 0 else None
+    return row | {
+        "account": account,
+        "currency": parse(row["symbol"]).currency,
+        "worth": price and round(price * row["quantity"], 2),
+        "gain": gain,
+    }

@@ -1,0 +1,150 @@
+"""The listener, and the checks that every request passes."""
+
+import secrets
+import socket
+import sqlite3
+from collections.abc import Callable
+from dataclasses import replace
+from urllib.parse import parse_qsl
+
+import uvicorn
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import Request
+from starlette.responses import FileResponse, HTMLResponse, PlainTextResponse, RedirectResponse, Response
+from starlette.types import Receive, Scope, Send
+
+from watchdesk.desk.archive import Archive
+from watchdesk.desk.operations import Desk
+from watchdesk.desk.site import Site
+from watchdesk.interfaces.web.pages import PAGES, Pages
+from watchdesk.interfaces.web.rendering import STYLE, Table, as_csv, render, words
+from watchdesk.market.errors import BadInput, DeskError, NoData
+from watchdesk.workspace.secrets import conceal, redact
+
+HOST, LONGEST_FORM = "127.0.0.1", 100_000
+_NOTHING = "default-src 'none'; base-uri 'none'; frame-ancestors 'none'"
+_HEADERS = {
+    "Content-Security-Policy": f"{_NOTHING}; style-src 'self'; img-src 'self'; form-action 'self'",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "same-origin",
+    "Cache-Control": "no-store",
+}
+# A backtest's page carries its own style. As any file here, it gets no script, form or origin.
+_FILE_POLICY = {"Content-Security-Policy": f"{_NOTHING}; style-src 'unsafe-inline'; form-action 'none'; sandbox"}
+_FILE_TYPES = {".md": "text/plain", ".json": "text/plain", ".html": "text/html", ".png": "image/png"}
+
+
+class Dashboard:
+    """An ASGI application."""
+
+    def __init__(self, site: Site, port: int) -> None:
+        self.site, self.token, self.cookie = site, secrets.token_urlsafe(32), f"watchdesk-{port}"
+        self.hosts = {f"{name}:{port}".removesuffix(":80") for name in (HOST, "localhost")}
+        self.address, self.words = f"http://{HOST}:{port}/?token={self.token}", words(site.settings.language)
+        conceal([self.token])
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        request = Request(scope, receive)
+        response = self._turn_away(request) or await self._answer(request)
+        for name, value in _HEADERS.items():
+            response.headers.setdefault(name, value)
+        await response(scope, receive, send)
+
+    def _turn_away(self, request: Request) -> Response | None:
+        host, reads = request.headers.get("host"), request.method in ("GET", "HEAD")
+        own = f"http://{host}"
+        if host not in self.hosts or request.headers.get("origin", own if reads else None) != own:
+            return PlainTextResponse(self.words["foreign"], 403)
+        offered = request.query_params.get("token")
+        if not secrets.compare_digest((offered or request.cookies.get(self.cookie, "")).encode(), self.token.encode()):
+            return PlainTextResponse(self.words["no_token"], 401)
+        if offered:  # trade it for a cookie, so that it leaves the address bar
+            response = RedirectResponse("/", 303)
+            response.set_cookie(self.cookie, self.token, httponly=True, samesite="strict")
+            return response
+        if not reads and (request.method, request.scope["path"]) != ("POST", "/chat"):
+            return PlainTextResponse(self.words["cannot_approve"], 405, {"Allow": "GET, HEAD"})
+        return None
+
+    async def _answer(self, request: Request) -> Response:
+        body = b""
+        async for chunk in request.stream():
+            if len(body := body + chunk) > LONGEST_FORM:
+                return PlainTextResponse(self.words["too_long"], 413)
+        form = dict(parse_qsl(body.decode(errors="replace"))) if request.method == "POST" else None
+        return await run_in_threadpool(
+            self._respond, request.scope["path"][1:] or "today", dict(request.query_params), form
+        )
+
+    def _respond(self, name: str, query: dict[str, str], form: dict[str, str] | None) -> Response:
+        if name == "style.css":
+            return Response(STYLE, media_type="text/css")
+        try:
+            # A fresh site for each request sees edited settings, and how far a replay has got.
+            return self._page(Desk(replace(self.site)), name, query, form)
+        except (DeskError, OSError, sqlite3.Error) as error:
+            status = 404 if isinstance(error, NoData) else 400 if isinstance(error, BadInput) else 500
+            return HTMLResponse(
+                render("base", self.site.settings.language, page=name, error=redact(str(error))), status
+            )
+
+    def _page(self, desk: Desk, name: str, query: dict[str, str], form: dict[str, str] | None) -> Response:
+        pages, page = Pages(desk, query), name.removesuffix(".csv")
+        if name.startswith("files/"):
+            path = Archive(desk).output(name.removeprefix("files/"))
+            if path.suffix in _FILE_TYPES:
+                return FileResponse(path, headers=_FILE_POLICY, media_type=_FILE_TYPES[path.suffix])
+        if page not in PAGES:
+            raise NoData(self.words["not_found"])
+        values = getattr(pages, page)() if form is None else pages.ask(form.get("question", ""))
+        if values is None:
+            return RedirectResponse("/chat", 303)
+        if name == page:
+            return HTMLResponse(
+                redact(
+                    render(
+                        page,
+                        desk.site.settings.language,
+                        page=page,
+                        query=query,
+                        voice=desk.hub.voice,
+                        replay=desk.site.workspace.is_replay,
+                        **values,
+                    )
+                )
+            )
+        if not isinstance(table := values.get("export"), Table):
+            raise NoData(self.words["not_found"])
+        return Response(
+            redact(as_csv(table)),
+            headers={"Content-Disposition": f'attachment; filename="{name}"'},
+            media_type="text/csv",
+        )
+
+
+def listen(site: Site, port: int) -> tuple[Dashboard, uvicorn.Server, socket.socket]:
+    try:
+        listener = socket.create_server((HOST, port))
+    except OSError as error:
+        raise DeskError(f"Port {port} cannot be used ({error.strerror}). Choose another with --port.") from None
+    dashboard = Dashboard(site, listener.getsockname()[1])
+    # No access log: the first address holds the token.
+    config = uvicorn.Config(
+        dashboard,
+        log_level="warning",
+        access_log=False,
+        lifespan="off",
+        ws="none",
+        proxy_headers=False,
+        server_header=False,
+        timeout_graceful_shutdown=2,
+    )
+    return dashboard, uvicorn.Server(config), listener
+
+
+def serve(site: Site, port: int, announce: Callable[[str], None]) -> None:
+    Desk(replace(site)).status()  # a fault in the settings is told at the terminal
+    dashboard, server, listener = listen(site, port)
+    announce(dashboard.address)
+    server.run([listener])
