@@ -31,7 +31,7 @@ def drive(page, url, folder):
     paths = {name: f"/{name}" for name in MENU} | {"memory": "/memory?q=600519"}
     for name, listing in DETAILS.items():
         page.goto(f"{base}/{listing}")
-        paths[name] = page.locator("td a").first.get_attribute("href")
+        paths[name] = page.locator("td a").nth(int(name == "report")).get_attribute("href")  # past the chat's answer
     for name, path in paths.items():
         times = []
         for width, scheme in LOOKS:

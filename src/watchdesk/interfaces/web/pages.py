@@ -11,12 +11,13 @@ from watchdesk.desk.trades import Trades
 from watchdesk.interfaces.web.rendering import MENU, Table, words
 from watchdesk.market.errors import BadInput, NoData
 from watchdesk.market.instrument import parse
+from watchdesk.market.report import CITATION
 from watchdesk.reports.html import line_chart
 
 PAGES = (*MENU, "report", "proposal", "run")
 CHAT, PAGE_LENGTH, SPANS = "web", 100, (20, 60, 120, 250, 1250)
 _ALERTS, _POSITIONS = "time name kind price change", "name quantity cost price worth gain stop"
-_PROPOSALS = "id status side name quantity limit account risk time explanation"
+_PROPOSALS = "id status name side quantity limit account risk time"
 _RESULTS = ("total_return", "excess_return", "max_drawdown", "sharpe")
 
 
@@ -43,7 +44,7 @@ class Pages:
         }
 
     def _proposals(self) -> list[Record]:
-        rows = sorted(Trades(self.desk).proposals()[::-1], key=lambda row: row["time"], reverse=True)
+        rows = sorted(Trades(self.desk).proposals(), key=lambda row: row["time"])[::-1]
         return _linked([row | {"name": self.voice.name(row["symbol"])} for row in rows], "proposal")
 
     def today(self) -> Record:
@@ -59,7 +60,7 @@ class Pages:
         }
 
     def reports(self) -> Record:
-        return self._reports("*") | {"columns": "title skill time"}
+        return self._reports("*") | {"columns": "title skill"}
 
     def report(self) -> Record:
         if not (report := self.archive.report(self.id)):
@@ -112,13 +113,16 @@ class Pages:
 
     def proposals(self) -> Record:
         rows = self._proposals()
-        return self._paged(rows) | {"columns": _PROPOSALS, "export": Table(f"{_PROPOSALS} symbol origin", rows)}
+        return self._paged(rows) | {
+            "columns": _PROPOSALS,
+            "export": Table(f"{_PROPOSALS} symbol origin explanation", rows),
+        }
 
     def proposal(self) -> Record:
         trail = Trades(self.desk).trail(self.id)
         return {
             "trail": trail,
-            "events": Table("at event state", trail["events"]),
+            "events": Table("at state", trail["events"]),
             "fills": Table("at account shares price fees", trail["fills"]),
             "facts": Table("measure value unit period source", trail["facts"]),
         }
@@ -139,8 +143,11 @@ class Pages:
 
     def backtests(self) -> Record:
         listed = self._reports("backtest-*")
-        for row in listed["rows"]:  # a sweep's figures come first, so the chosen setting's are left
-            row |= {fact.measure: fact.value for fact in row["report"].facts.values() if fact.measure in _RESULTS}
+        for row in listed["rows"]:  # the first mention of a measure is the chosen setting's; a sweep's come later
+            cited = [
+                row["report"].facts[key] for block in row["report"].blocks for key, _ in CITATION.findall(block.text)
+            ]
+            row |= {fact.measure: fact.value for fact in reversed(cited) if fact.measure in _RESULTS}
         return listed | {"columns": " ".join(("title", *_RESULTS, "time"))}
 
     def _scorecard(self) -> Scorecard:

@@ -19,13 +19,26 @@ from watchdesk.reports.voice import catalogue, price_text
 
 _HERE = Path(__file__).parent
 STYLE = "".join(path.read_text(encoding="utf-8") for path in (html.PAGES / "style.css", _HERE / "style.css"))
-MENU = ("today", "reports", "charts", "portfolio", "proposals", "screens", "backtests", "scorecard", "memory", "skills", "connectors", "runs", "chat")  # fmt: skip
+MENU = (
+    "today",
+    "reports",
+    "charts",
+    "portfolio",
+    "proposals",
+    "screens",
+    "backtests",
+    "scorecard",
+    "memory",
+    "skills",
+    "connectors",
+    "runs",
+    "chat",
+)
 _TIMES = ("time", "due", "at", "priced_at")
 _TERMS = (
     "side",
     "status",
     "state",
-    "event",
     "risk",
     "origin",
     "account",
