@@ -16,7 +16,7 @@ from watchdesk.reports.views import provenance, with_content
 from watchdesk.reports.voice import figure
 
 PAGES = Path(__file__).parent / "pages"
-_WIDTH, _HEIGHT, _LEFT, _TOP = 720, 240, 64, 8
+_WIDTH, _HEIGHT, _DIGIT, _TOP = 720, 240, 9, 8
 _environment = Environment(loader=FileSystemLoader(PAGES), autoescape=True, trim_blocks=True)
 
 
@@ -54,14 +54,16 @@ def line_chart(
     rough = (high - low or abs(high) or 1) / 4
     step = next(size for size in np.array([1, 2, 5, 10]) * 10.0 ** math.floor(math.log10(rough)) if size >= rough)
     levels = np.arange(math.floor(low / step), max(math.ceil(high / step), math.floor(low / step) + 1) + 1) * step
-    xs = np.linspace(_LEFT, _WIDTH, len(days)).round(1)
+    labels = [format(level + 0.0, form) for level in levels]
+    left = _DIGIT * (max(map(len, labels)) + 2)
+    xs = np.linspace(left, _WIDTH, len(days)).round(1)
 
     def height(value: Any) -> Any:
         return np.round(_HEIGHT - (value - levels[0]) / (levels[-1] - levels[0]) * (_HEIGHT - _TOP), 1)
 
     page = _environment.get_template("chart.html").render(
-        {"title": title, "width": _WIDTH, "height": _HEIGHT, "left": _LEFT},
-        levels=[(height(level), format(level + 0.0, form)) for level in levels],
+        {"title": title, "width": _WIDTH, "height": _HEIGHT, "left": left},
+        levels=list(zip(height(levels), labels, strict=True)),
         dates=[(xs[at], days[at]) for at in dict.fromkeys(np.linspace(0, len(days) - 1, 4).astype(int).tolist())],
         marks=[(xs[at], height(values[0, at]), kind, label) for at, kind, label in marks],
         lines={
