@@ -41,7 +41,8 @@ def get_quote(context: Context, symbol: str) -> str:
         raise NoData(f"no price is stored for {symbol}.")
     move = moves(context, [symbol])[0]
     state = " (suspended)" if move.suspended else " (old)" if move.stale else ""
-    return f"{context.voice.label(symbol)} on {move.day}{state}: {listed((move.price, move.change, *move.trend.values(), move.size, move.volume))}"
+    figures = listed((move.price, move.change, *move.trend.values(), move.size, move.volume))
+    return f"{context.voice.label(symbol)} on {move.day}{state}: {figures}"
 
 
 @tool("market", needs=("bars",))
@@ -164,4 +165,7 @@ def get_calendar(context: Context, symbol: str) -> str:
     view, sessions = context.view, calendar(market_of(symbol := context.resolve(symbol)))
     due = [f"{row['day']} (period to {row['period']})" for row in view.earnings_dates([symbol])][-2:]
     ex_days = [str(action.day) for action in view.actions([symbol], view.now.date() - timedelta(days=365))]
-    return f"Trading next: {context.voice.time(sessions.after_trading(view.now))}. Results: {', '.join(due) or 'unknown'}. Ex-rights: {', '.join(ex_days) or 'none'}."
+    opening = context.voice.time(sessions.after_trading(view.now))
+    return (
+        f"Trading next: {opening}. Results: {', '.join(due) or 'unknown'}. Ex-rights: {', '.join(ex_days) or 'none'}."
+    )
