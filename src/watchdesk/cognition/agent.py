@@ -84,7 +84,7 @@ class Agent:
         if self.assignment.role in BRIEFS and self.assignment.settings.telegram.owner_id:
             context.attachments += illustrate(context, self.assignment.followed, history=False)
         if commentary.paragraphs:
-            self._propose(report, path)
+            stage_ideas(context, report, path)
         return result.model_copy(update={"message": as_message(report), "attachments": context.attachments})
 
     def _report(self, data: dict[str, Any], commentary: Commentary) -> Report:
@@ -188,11 +188,12 @@ class Agent:
                 lines,
             )
 
-    def _propose(self, report: Report, path: str) -> None:
-        checker = self.context.checker()
-        for index, idea in enumerate(self.context.ideas):
-            checked = {}
-            for name, length in (("reasons", 600), ("wrong_if", 300)):
-                kept = checker.ground(getattr(idea, name), idea.symbol).paragraphs
-                checked[name] = plain(for_model(" ".join(kept), report, ids=False), length)
-            self.context.propose(idea.model_copy(update=checked), path, index)
+
+def stage_ideas(context: Context, report: Report, path: str) -> None:
+    checker = context.checker()
+    for index, idea in enumerate(context.ideas):
+        checked = {}
+        for name, length in (("reasons", 600), ("wrong_if", 300)):
+            kept = checker.ground(getattr(idea, name), idea.symbol).paragraphs
+            checked[name] = plain(for_model(" ".join(kept), report, ids=False), length)
+        context.propose(idea.model_copy(update=checked), path, index)

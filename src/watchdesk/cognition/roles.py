@@ -17,8 +17,8 @@ RoleName = Literal[
     "illustrator",
 ]
 # Reading data; screens and backtests; recalling; writing long-term memory; the running skill's own files, script and
-# hosts; reading other skills; suggesting a trade; calling in the analyst team.
-Group = Literal["market", "study", "recall", "remember", "own_skill", "skills", "propose", "team"]
+# hosts; reading other skills; suggesting a trade; calling in the analyst team; reading reports.
+Group = Literal["market", "study", "recall", "remember", "own_skill", "skills", "propose", "team", "reports"]
 _READ: tuple[Group, ...] = ("market", "recall", "own_skill")
 
 

@@ -7,6 +7,7 @@ from watchdesk.cognition.tools import (  # noqa: F401
     market,
     memory,
     options,
+    reports,
     skills,
     team,
     trading,

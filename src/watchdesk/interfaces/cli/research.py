@@ -73,3 +73,16 @@ def rate(forecast_id: str, stars: int) -> None:
 def accept() -> None:
     """Use the weights and thresholds that the scorecard suggests."""
     _say(_scorecard().accept())
+
+
+@app.command()
+def mcp() -> None:
+    """Offer the research tools, reports and recall to an MCP client, over standard input."""
+    import asyncio
+
+    from watchdesk.desk.toolbox import Toolbox
+    from watchdesk.interfaces.mcp import serve
+
+    toolbox = Toolbox(desk())
+    toolbox.specs()  # a fault in the workspace is told at the start
+    asyncio.run(serve(toolbox))
