@@ -148,4 +148,4 @@ def test_the_publisher_sees_nothing_private_and_posts_only_when_confirmed(bench,
     assert not (bench.root / "outputs/published").exists()
     [(post,)] = bench.rows("SELECT id FROM posts")
     assert "Tea had a good day." in bench.at_terminal("approve", post, "--as-of", "2024-03-04T09:20").stderr
-    assert (bench.root / f"outputs/published/{post}.txt").read_text().startswith("Tea had a good day.")
+    assert (bench.root / f"outputs/published/{post}.md").read_text().startswith("Tea had a good day.")

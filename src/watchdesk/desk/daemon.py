@@ -18,6 +18,7 @@ from watchdesk.desk.hub import Hub
 from watchdesk.desk.inbox import Inbox
 from watchdesk.desk.intake import Intake
 from watchdesk.desk.lookout import NewsWatch, Poller
+from watchdesk.desk.relay import Relay
 from watchdesk.desk.requests import Clerk
 from watchdesk.desk.scheduler import Scheduler
 from watchdesk.desk.sentinel import Sentinel
@@ -76,6 +77,7 @@ class Daemon:
             Intake(hub, aside=aside),
             scheduler,
             self.courier,
+            *([Relay(hub, lambda work: self._spawn("relay", work))] if hub.live else []),
         ]
         self._stale, self._busy = set(self._lanes), set[Lane]()
         self._due: dict[Lane, datetime | None] = {}

@@ -12,6 +12,7 @@ from watchdesk.action.accounts import Accounts
 from watchdesk.action.assessor import Assessor
 from watchdesk.action.gate import Gate
 from watchdesk.action.outbox import Outbox
+from watchdesk.action.privacy import Privacy
 from watchdesk.action.publishing import Posts
 from watchdesk.action.replies import Replies
 from watchdesk.action.shadow import ShadowBook
@@ -62,8 +63,11 @@ class Hub:
         self.shadow = ShadowBook(
             self.accounts.shadow, self.proposals, self.view, lambda: self.config.limits.stop_loss_ratio
         )
-        self.posts = Posts(self.outbox, workspace.outputs / "published")
+        self.posts = Posts(self.outbox, lambda: self.config.settings, self.privacy)
         self.replies = Replies(self.gate, self.posts, inbox.folder(workspace))
+
+    def privacy(self) -> Privacy:
+        return Privacy(self.accounts, self.runs, self.config.watchlist, self.config.settings.publish.never)
 
     def _voice(self) -> Voice:
         return Voice(self.config.settings.language, self.config.settings.zone, self.view)

@@ -77,8 +77,8 @@ class Intake:
                 key, idea, "agent", Evidence(run=payload.run, report=payload.report, facts=payload.facts)
             )
         with hub.db.writing():
-            if message.type == "post" and payload.text:
-                hub.posts.offer(key, payload.text, hub.config.settings.publish.telegram_channel)
+            if message.type == "post" and payload.text.strip():
+                hub.posts.offer(key, payload.text, payload.run)
             for name, job in hub.config.jobs.items():
                 if (
                     job.when == message.type

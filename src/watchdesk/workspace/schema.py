@@ -145,7 +145,12 @@ def create_desk(db: Database) -> None:
         "CREATE INDEX ledger_account ON ledger (account, symbol)",
         """CREATE TABLE posts (
             id TEXT PRIMARY KEY, key TEXT NOT NULL UNIQUE, at INTEGER NOT NULL, state TEXT NOT NULL,
-            text TEXT NOT NULL, chat TEXT)""",
+            text TEXT NOT NULL, targets TEXT NOT NULL, run TEXT)""",
+        """CREATE TABLE relayed (
+            id INTEGER PRIMARY KEY, channel TEXT NOT NULL, key TEXT NOT NULL, at INTEGER NOT NULL, due INTEGER NOT NULL,
+            kind TEXT NOT NULL, text TEXT NOT NULL, private INTEGER NOT NULL, status TEXT NOT NULL DEFAULT 'waiting',
+            attempts INTEGER NOT NULL DEFAULT 0, UNIQUE (channel, key))""",
+        "CREATE INDEX relayed_status ON relayed (status)",
         *_append_only("confirmations"),
         *_append_only("audit"),
         *_append_only("ledger"),

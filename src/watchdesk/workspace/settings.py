@@ -156,6 +156,21 @@ class Sentinel(Strict):
 
 class Publish(Strict):
     telegram_channel: str | None = None
+    file: Annotated[Literal["markdown", "html"], Lower] | None = None
+    never: Annotated[tuple[Annotated[str, Field(pattern=r"[^\W_].*[^\W_]")], ...], AsList] = ()  # names and numbers
+
+
+class AppriseChannel(Strict):
+    url_env: str  # the URL holds a secret, so it lives in .env
+    send: Annotated[tuple[Annotated[Literal["alerts", "briefs", "posts"], Lower], ...], AsList] = ("posts",)
+    private: bool = False
+
+    @field_validator("url_env")
+    @classmethod
+    def _a_name(cls, name: str) -> str:
+        if not re.fullmatch(r"\w+", name):
+            raise ValueError("put the URL in .env, and write only its variable's name here")
+        return name
 
 
 class Screening(Strict):
@@ -189,6 +204,7 @@ class Settings(Strict):
     sentinel: Sentinel = Field(default_factory=Sentinel)
     screen: Screening = Field(default_factory=Screening)
     publish: Publish = Field(default_factory=Publish)
+    channels: dict[str, AppriseChannel] = Field(default_factory=dict)
     valuation: Valuation = Field(default_factory=Valuation)
     accounts: dict[str, AccountSettings] = Field(default_factory=dict)
 

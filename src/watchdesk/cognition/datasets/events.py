@@ -14,6 +14,7 @@ from watchdesk.market.fact import Fact
 from watchdesk.market.instrument import Market, market_of
 from watchdesk.market.report import Block, Report
 from watchdesk.perception.news import Verified, verify
+from watchdesk.reports.views import with_content
 from watchdesk.reports.voice import plain
 from watchdesk.workspace.database import Row
 
@@ -133,14 +134,14 @@ def _holiday_between(after: date, before: date) -> bool:
 def latest_report(context: Context) -> list[Block]:
     """The public part of the newest report, or of the one that triggered the run."""
     row = context.runs.one(
-        "SELECT public FROM reports WHERE known_at <= ? AND role != 'publisher' "
+        "SELECT public FROM reports WHERE known_at <= ? AND role NOT IN ('publisher', 'chat') "
         "AND coalesce(run = ?, 1) ORDER BY known_at DESC, rowid DESC LIMIT 1",
         stamp(context.view.now),
         context.assignment.payload.get("run"),
     )
     if row is None:
         raise NoData(context.voice.say("no_report"))
-    return context.adopt(Report.model_validate_json(row["public"])).blocks
+    return with_content(context.adopt(Report.model_validate_json(row["public"])).blocks)
 
 
 @dataclass(frozen=True)

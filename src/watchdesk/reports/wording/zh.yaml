@@ -28,6 +28,7 @@ word_abandoned: 已放弃
 word_filled: 已成交
 word_unfilled: 未成交
 word_failed: 失败
+word_blocked: 已拦截
 word_published: 已发布
 
 # Reports
@@ -354,6 +355,14 @@ memory_both: "{id} 已启用，之前的条目同时保留。"
 # Posts
 post_question: "# 待发布 {id}，发往 {where}\n确认后将原样发出以下内容。"
 post_published: "{id} 将发往 {where}。"
+post_blocked: "🔒 {id} 已拦截，不会发出。{why:why}"
+leak_name: "其中提到了不公开的“{found}”。"
+leak_account: "“{found}”像是账号。"
+leak_owning: "“{found}”涉及你自己的资金。"
+leak_figure: "其中的 {found} 与你的私人数字相符。"
+relay_failed: "⚠️ 消息无法送达 {channel}：{cause}。每条最多尝试五次。"
+relay_post_failed: "⚠️ 帖子可能未送达 {channel}：{cause}。不会重发。"
+alert_public: "{symbol:label} {change:+.2%}，报 {price:quote} · {at:time} · {source}"
 post_rejected: "{id} 已拒绝，不会发出。"
 post_expired: "{id} 已超过一天，未发出。"
 
