@@ -8,7 +8,10 @@ from servers import HANG, Server
 from watchdesk.action.channel import Console
 from watchdesk.desk.assignments import assign
 from watchdesk.desk.daemon import Daemon
+from watchdesk.desk.doctor import examine
+from watchdesk.desk.operations import Desk
 from watchdesk.desk.relay import Relay
+from watchdesk.desk.site import Site
 from watchdesk.desk.worker import perform
 from watchdesk.market.errors import BadInput
 
@@ -211,6 +214,18 @@ def test_a_channel_that_hangs_delays_nothing(bench, hook):
 
     asyncio.run(session())
     assert len(received(hook)) == 1
+
+
+def test_doctor_writes_only_to_a_private_channel(bench, hook):
+    findings = []
+    examine(Desk(Site(bench.root)), findings.append)
+    channels = [each for each in findings if each.part.startswith("channel")]
+    assert {each.status for each in channels} == {"ok"}
+    assert (
+        len(hook.requests)
+        == sum(each.get("private", False) for each in bench.settings["channels"].values())
+        < len(channels)
+    )
 
 
 def test_a_url_in_the_settings_is_refused_and_not_repeated(bench):

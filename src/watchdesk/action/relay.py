@@ -16,13 +16,15 @@ def queue(outbox: Outbox, channel: str, key: str, kind: str, text: str, *, priva
     outbox.db.add("relayed", channel=channel, key=key, at=now, due=now, kind=kind, text=redact(text), private=private)
 
 
-def notify(url: str, text: str) -> None:
-    """It blocks. An error never repeats the URL, which is a secret."""
+def notify(url: str, text: str | None) -> None:
+    """With no text, it only reads the URL. It blocks. An error never repeats the URL, which is a secret."""
     import apprise
 
     logging.getLogger("apprise").propagate = False  # its lines quote parts of the URL
     if not (service := apprise.Apprise.instantiate(url)):
         raise DeskError("Apprise cannot read its URL")
     service.overflow_mode = apprise.OverflowMode.SPLIT
-    if not apprise.Apprise(service).notify(re.sub(f"(?m)^{HEADING}", "", text), body_format="text"):
+    if text is not None and not apprise.Apprise(service).notify(
+        re.sub(f"(?m)^{HEADING}", "", text), body_format="text"
+    ):
         raise DeskError("the service refused it or did not answer")

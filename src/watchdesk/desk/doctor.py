@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from watchdesk.action import pairing
+from watchdesk.action.relay import notify
 from watchdesk.cognition.models import converse, transcript
 from watchdesk.cognition.sandbox import sandbox_problem
 from watchdesk.desk.data import open_sources
@@ -130,6 +131,12 @@ def _services(hub: Hub) -> Iterator[Awaitable[Finding]]:
     if token and (channel := settings.publish.telegram_channel):
         fix = "Make the bot an administrator of the channel."
         yield _tried(f"channel {channel}", pairing.reach(token, settings.telegram, channel), fix)
+    for name, target in settings.channels.items():
+        # Others read a channel that is not private, so nothing unconfirmed is sent there.
+        trial = asyncio.to_thread(
+            notify, hub.secrets.get(target.url_env, ""), "watchdesk doctor" if target.private else None
+        )
+        yield _tried(f"channel {name}", trial, f"Check the Apprise URL in {target.url_env} in .env.")
     for account in hub.accounts.real:
         if account.readable:
             fix = f"Check its keys in .env, and accounts.{account.name} in watchdesk.yaml."

@@ -43,6 +43,7 @@ def keep_keys(site: Site) -> list[str]:
         if model and (model.api_key_env or not model.is_local)
     ]
     names += [name for connector in open_sources(site).connectors for name in connector.key_names]
+    names += [channel.url_env for channel in settings.channels.values()]
     for account in settings.accounts.values():
         names += [
             f"{account.key_env or 'APCA'}_API_{part}" for part in ("KEY_ID", "SECRET_KEY") if account.kind == "alpaca"
