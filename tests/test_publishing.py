@@ -218,14 +218,10 @@ def test_a_channel_that_hangs_delays_nothing(bench, hook):
 
 def test_doctor_writes_only_to_a_private_channel(bench, hook):
     findings = []
+    bench.configure(channels=bench.settings["channels"] | {"mine": {"url_env": "MINE", "private": True}})
     examine(Desk(Site(bench.root)), findings.append)
-    channels = [each for each in findings if each.part.startswith("channel")]
-    assert {each.status for each in channels} == {"ok"}
-    assert (
-        len(hook.requests)
-        == sum(each.get("private", False) for each in bench.settings["channels"].values())
-        < len(channels)
-    )
+    assert [each.status for each in findings if each.part.startswith("channel")] == ["ok", "ok"]
+    assert (received(hook), received(hook, "mine")) == ([], ["watchdesk doctor"])
 
 
 def test_a_url_in_the_settings_is_refused_and_not_repeated(bench):

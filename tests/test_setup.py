@@ -21,10 +21,11 @@ from watchdesk.desk.backup import back_up, restore
 from watchdesk.desk.doctor import examine
 from watchdesk.desk.operations import Desk
 from watchdesk.desk.serve import record_absence
-from watchdesk.desk.setup import change_setting, ollama_url
+from watchdesk.desk.setup import ollama_url
 from watchdesk.desk.site import Site
 from watchdesk.desk.upkeep import Heartbeat, KeepAwake
 from watchdesk.market.errors import BadInput, DeskError
+from watchdesk.workspace.amending import change_setting
 from watchdesk.workspace.logs import start_logging
 from watchdesk.workspace.secrets import load_secrets, store_secrets
 from watchdesk.workspace.settings import Telegram

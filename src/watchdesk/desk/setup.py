@@ -6,14 +6,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-import yaml
-
-from watchdesk.market.errors import BadInput
-from watchdesk.workspace.files import write_atomically
-from watchdesk.workspace.paths import DEFAULTS, SETTINGS_FILES, Workspace
-from watchdesk.workspace.settings import Settings
-from watchdesk.workspace.text import decode
-from watchdesk.workspace.yamlfile import Document
+from watchdesk.workspace.paths import DEFAULTS, SETTINGS_FILES
 
 
 def create_workspace(folder: Path) -> list[str]:
@@ -28,29 +21,6 @@ def create_workspace(folder: Path) -> list[str]:
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(DEFAULTS / name, folder / name)
     return missing
-
-
-def change_setting(workspace: Workspace, key: str, value: Any) -> None:
-    """Rewrite one top-level entry of watchdesk.yaml, and no other line. A mapping is merged into the one there."""
-    path = workspace.root / "watchdesk.yaml"
-    text = decode(path.read_bytes(), path.name)
-    before = Document(text, path.name).data
-    if isinstance(value, dict):
-        value = (before.get(key) or {}) | value
-    style = None if isinstance(value, dict | list) else False
-    entry = yaml.safe_dump({key: value}, allow_unicode=True, sort_keys=False, default_flow_style=style).rstrip()
-    if key in before and (document := yaml.compose(text, yaml.BaseLoader)):
-        name, last = next(pair for pair in document.value if pair[0].value == key)
-        while isinstance(last, yaml.CollectionNode) and not last.flow_style:  # its own end takes in the next comments
-            last = last.value[-1][1] if isinstance(last, yaml.MappingNode) else last.value[-1]
-        text = text[: name.start_mark.index] + entry + text[last.end_mark.index :]
-    else:
-        text = f"{text.rstrip()}\n{entry}\n"
-    after = Document(text, path.name)
-    after.validate(Settings)
-    if after.data | {key: None} != before | {key: None}:
-        raise BadInput(f"{path.name} is laid out so that {key} has to be changed by hand.")
-    write_atomically(path, text)
 
 
 def ollama_url() -> str:

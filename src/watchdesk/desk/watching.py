@@ -7,7 +7,7 @@ from typing import Any
 from watchdesk.desk.hub import Hub
 from watchdesk.market.clock import stamp
 from watchdesk.perception.names import Names
-from watchdesk.workspace.amending import amend
+from watchdesk.workspace.amending import amend, change_setting
 from watchdesk.workspace.settings import Level, load_settings
 
 EVERYTHING = "*"
@@ -41,11 +41,7 @@ def set_level(hub: Hub, symbol: str, **values: float | None) -> None:
     kept = [level for level in levels if level.symbol != symbol]
     kept += [Level.model_validate(merged | values | {"symbol": symbol})] if values else []
 
-    def change(data: Any) -> None:
-        data["sentinel"] = data.get("sentinel") or {}
-        data["sentinel"]["levels"] = [level.model_dump(exclude_none=True) for level in kept]
-
-    amend(hub.workspace, change)
+    change_setting(hub.workspace, "sentinel", {"levels": [level.model_dump(exclude_none=True) for level in kept]})
 
 
 def mute(hub: Hub, symbol: str, until: datetime | None) -> None:

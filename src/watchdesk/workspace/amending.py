@@ -21,6 +21,7 @@ def amend(workspace: Workspace, change: Callable[[Any], None]) -> None:
     text = decode(path.read_bytes(), FILE).replace("\xa0", " ") if path.exists() else ""
     Document(text, FILE).validate(Settings)
     yaml.preserve_quotes, yaml.width = True, 120
+    yaml.representer.ignore_aliases = lambda data: type(data) is dict or not isinstance(data, dict | list)
     yaml.indent(sequence=4, offset=2)
     if not (data := yaml.load(text)):
         data = {}
@@ -29,3 +30,15 @@ def amend(workspace: Workspace, change: Callable[[Any], None]) -> None:
     yaml.dump(data, result)
     Document(result.getvalue(), FILE).validate(Settings)
     write_atomically((workspace.root / FILE).resolve(), result.getvalue())
+
+
+def change_setting(workspace: Workspace, key: str, value: Any) -> None:
+    """A mapping is merged into the one there."""
+
+    def change(data: Any) -> None:
+        if isinstance(value, dict) and data.get(key):
+            data[key].update(value)
+        else:
+            data[key] = value
+
+    amend(workspace, change)

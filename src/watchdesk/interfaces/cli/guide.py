@@ -17,7 +17,7 @@ from watchdesk.desk.doctor import try_model
 from watchdesk.desk.operations import Desk
 from watchdesk.desk.serve import TOKEN
 from watchdesk.desk.service import keep_keys
-from watchdesk.desk.setup import change_setting, ollama_models
+from watchdesk.desk.setup import ollama_models
 from watchdesk.desk.site import Site
 from watchdesk.desk.trades import Trades
 from watchdesk.interfaces.cli.app import options
@@ -25,6 +25,7 @@ from watchdesk.interfaces.cli.running import command_in
 from watchdesk.interfaces.terminal import console, print_message, print_table
 from watchdesk.market.errors import BadInput, DeskError
 from watchdesk.reports.voice import catalogue
+from watchdesk.workspace.amending import change_setting
 from watchdesk.workspace.secrets import conceal, load_secrets, redact, store_secrets
 from watchdesk.workspace.settings import ModelSettings, Telegram
 from watchdesk.workspace.yamlfile import Document
@@ -62,7 +63,7 @@ class Guide:
         return Site(self.root, options.as_of, options.offline)
 
     def run(self) -> None:
-        self.site.settings  # noqa: B018 (a broken file has to be mended first)
+        self.site.settings
         print(f"Setting up {self.root}\nEnter takes what is in brackets, or skips. You can run init again at any time.")
         for step in (self.language, self.watchlist, self.model, self.bot, self.holdings):
             self._until_done(step)
@@ -198,7 +199,7 @@ class Guide:
             return
         path = Path(answer.strip("'\"").replace("\\ ", " ")).expanduser()  # as a terminal writes a dragged file
         with TemporaryDirectory() as scratch:
-            if not os.path.exists(path):  # noqa: PTH110 (Path.exists fails on a long answer)
+            if not os.path.exists(path):
                 rows = [row.rsplit(maxsplit=2) for row in re.split("[;；]", answer) if row.strip()]
                 if any(len(row) != 3 for row in rows):
                     raise BadInput("That is neither a file nor a list of code, shares and cost.")

@@ -8,6 +8,7 @@ from watchdesk.desk.operations import Desk, Record
 from watchdesk.desk.scorecard import Scorecard
 from watchdesk.desk.studies import open_context
 from watchdesk.desk.trades import Trades
+from watchdesk.desk.typed import LONGEST_QUESTION
 from watchdesk.interfaces.web.rendering import MENU, Table, words
 from watchdesk.market.errors import BadInput, NoData
 from watchdesk.market.instrument import parse
@@ -185,7 +186,7 @@ class Pages:
         return {"trace": self.desk.trace(self.id), "has_report": bool(self.archive.report(self.id))}
 
     def chat(self) -> Record:
-        return {"turns": self.archive.conversation(CHAT), "longest": chat.LONGEST_QUESTION}
+        return {"turns": self.archive.conversation(CHAT), "longest": LONGEST_QUESTION}
 
     def ask(self, question: str) -> Record | None:
         """None when the conversation holds all that there is to show."""
