@@ -99,7 +99,7 @@ def test_watch_and_alert_edit_the_settings_and_keep_the_rest(bench, talk):
 
     async def conversation(hub, say, until):
         await say("/watch 600000 000001", "600000.SH")
-        await say("/unwatch 600519")
+        await say("/unwatch Kweichow Moutai")
         await say("/alert 600000 below 1,000.5")
         await say("/alert 600000 8%", "a fall of 8.0%, below 1,000.50")
         await say("/alert 600000 800%", "fall")
@@ -141,12 +141,18 @@ def test_an_alert_shows_the_loss_and_its_buttons_mute_it_or_move_its_threshold(b
         await say(lambda: telegram.press(alert), "No price alerts")
         bench.clock.instant = at("03-07T09:30")
         await say("/status", "Running")
+        assert not telegram.find("-6.82%")
+        await say("/mute 000001.SZ OFF", "on again")
+        bench.clock.instant = at("03-07T15:00")
+        await until(lambda: telegram.find("-6.82%"))
 
     talk(conversation)
-    assert (
-        bool(telegram.find("-6.82%")),
-        bench.rows("SELECT count(*) FROM alerts WHERE day = '2024-03-07' AND kind = 'fall'"),
-    ) == (False, [(1,)])
+
+
+def test_shares_bought_after_the_fall_have_lost_nothing(bench):
+    bench.hold(STOCK, 1000, 9.4, bought="2024-03-05")
+    bench.run("03-05T10:00", start="03-05T09:00")
+    assert ["your loss" in text for text in bench.said("-6.00% (")] == [False]
 
 
 def test_chat_keeps_the_conversation_and_a_reply_asks_about_that_brief(bench, telegram, model, talk):
@@ -206,7 +212,7 @@ def test_in_a_group_it_speaks_only_when_named_and_knows_nothing_of_the_owner(ben
         telegram.say("@desk_bot hello", chat=GROUP, user=5)
         await say("/portfolio@desk_bot", "privately", chat=GROUP)
         await say("/halt@desk_bot", "privately", chat=GROUP)
-        await say("@desk_bot what do I hold?", "Nothing stands out", chat=GROUP)
+        await say("@desk_bot我持有什么？", "Nothing stands out", chat=GROUP)
 
     talk(conversation)
     assert [message["form"]["chat_id"] for message in telegram.sent] == ["-5"] * 3
@@ -224,6 +230,7 @@ def test_quiet_hours_let_a_crash_in_a_holding_ring_and_digest_the_rest(bench, te
     async def conversation(hub, say, until):
         hub.outbox.tell("one", "halt_off")
         hub.outbox.send("two", "report", "A late report")
+        await until(lambda: telegram.find("-6.00%"))
         await say("/cost", "Today")
         await until(lambda: called(telegram, "sendPhoto"))
         assert [bool(telegram.find(words)) for words in ("-6.00%", "A late report")] == [True, False]

@@ -29,6 +29,22 @@ def new_id() -> str:
     return secrets.token_hex(4)
 
 
+def day_result(accounts: Sequence[Account], quote: Quote) -> int:
+    """What one stock has made or lost since the previous close, with that day's trades at their own prices."""
+    trades = [
+        row
+        for account in accounts
+        for row in account.ledger.rows(
+            "kind IN ('buy', 'sell') AND symbol = ? AND day = ?", quote.symbol, quote.day.isoformat()
+        )
+        if not quote.extended
+    ]
+    held = combine([account.ledger.holdings() for account in accounts]).position(quote.symbol)
+    before = to_price(quote.prev_close or quote.price)
+    at_open = held.worth(before) - worth(sum(row["shares"] for row in trades), before)
+    return int(held.worth(to_price(quote.price)) - at_open + sum(row["cash"] for row in trades))
+
+
 class Assessor:
     def __init__(self, accounts: Accounts, proposals: Proposals, limits: Callable[[], Limits]) -> None:
         self.accounts, self.proposals, self.limits = accounts, proposals, limits
@@ -71,14 +87,7 @@ class Assessor:
         whole, result = self._valuation(accounts, CURRENCY[market], quotes), 0.0
         for symbol, quote in quotes.items():
             if quote.day == day and quote.prev_close:
-                held, mine = whole.holdings.position(symbol), [row for row in trades if row["symbol"] == symbol]
-                at_open = held.worth(to_price(quote.prev_close)) - worth(
-                    sum(row["shares"] for row in mine), to_price(quote.prev_close)
-                )
-                result += whole.convert(
-                    held.worth(to_price(quote.price)) - at_open + sum(row["cash"] for row in mine),
-                    parse(symbol).currency,
-                )
+                result += whole.convert(day_result(accounts, quote), parse(symbol).currency)
         pool = accounts[0].name if accounts[0].kind == "paper" or accounts[0].practice else ""
         key = f"day_loss:{pool}:{market}"
         worst_day, _, worst = (self.db.recall(key) or "").partition(" ")

@@ -4,6 +4,8 @@ from datetime import datetime, time, timedelta
 
 from watchdesk.action.outbox import Outbox
 
+_AWAKE_SECONDS = 15 * 60
+
 
 def quiet_until(now: datetime, hours: tuple[time, time] | None) -> datetime | None:
     """`now` is in the owner's time zone. None outside quiet hours."""
@@ -16,7 +18,12 @@ def quiet_until(now: datetime, hours: tuple[time, time] | None) -> datetime | No
 
 
 def hold(outbox: Outbox) -> None:
-    outbox.db.run("UPDATE outbox SET status = 'held' WHERE status = 'waiting' AND NOT wakes AND chat IS NULL")
+    """An owner who has just written is awake, and may be waiting for the answer."""
+    awake_until = outbox.db.value("SELECT coalesce(max(at), 0) FROM updates") + _AWAKE_SECONDS
+    outbox.db.run(
+        "UPDATE outbox SET status = 'held' WHERE status = 'waiting' AND NOT wakes AND chat IS NULL AND at > ?",
+        awake_until,
+    )
 
 
 def release(outbox: Outbox) -> None:
@@ -28,7 +35,13 @@ def release(outbox: Outbox) -> None:
     with db.writing():
         if told[1:]:
             parts = [f"{outbox.voice.format('{:clock}', row['at'])}\n{row['text']}" for row in told]
-            outbox.send(f"night:{held[0]['id']}", "report", "\n\n".join([outbox.voice.say("night_digest"), *parts]))
+            symbols = (row["subject"] or "" for row in told if row["kind"] == "alert")
+            outbox.send(
+                f"night:{held[0]['id']}",
+                "report",
+                "\n\n".join([outbox.voice.say("night_digest"), *parts]),
+                subject=" ".join(symbols),
+            )
             for row in (*told, *(row for row in held if (row["attachment"] or "").endswith(".png"))):
                 db.change("outbox", row["id"], status="digested")
         db.run("UPDATE outbox SET status = 'waiting' WHERE status = 'held'")

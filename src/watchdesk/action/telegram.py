@@ -120,7 +120,7 @@ class TelegramChannel:
             return incoming
         with suppress(TelegramError):
             self._username = self._username or (await self._bot.get_me()).username or ""
-        text, mentions = re.subn(rf"(?i)@{re.escape(self._username)}\b", "", incoming.text)
+        text, mentions = re.subn(rf"(?i)@{re.escape(self._username)}(?![a-z0-9_])", "", incoming.text)
         return replace(incoming, text=text) if self._username and mentions else None
 
     async def listen(self, hear: Callable[[Incoming], None], report: Callable[[Reason | None], None]) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from watchdesk.action.assessor import day_result
 from watchdesk.desk.hub import Hub
 from watchdesk.desk.runs import CHART, Runs
 from watchdesk.desk.watching import is_muted
@@ -44,7 +45,9 @@ def _reached(hub: Hub, signal: Signal, sessions_back: int) -> int:
 def _ring(hub: Hub, key: str, signals: Sequence[Signal], repeats: set[str]) -> None:
     """The text goes at once. A worker draws its chart afterwards."""
     symbols, held = list(dict.fromkeys(signal.quote.symbol for signal in signals)), set(hub.held)
-    text = describe_signals(hub.voice, signals, held, repeats, hub.accounts.main)
+    owned = (signal.quote for signal in signals if signal.quote.symbol in held and not signal.quote.suspended)
+    results = {quote.symbol: day_result(hub.accounts.pools[0], quote) for quote in owned}
+    text = describe_signals(hub.voice, signals, held, repeats, results)
     crash = any(signal.quote.symbol in held and signal.family in _CRASHES for signal in signals)
     buttons = ("mute", "threshold") if len(symbols) == 1 else ("mute",)
     # A button's data is at most 64 bytes.
@@ -62,12 +65,12 @@ def _ring(hub: Hub, key: str, signals: Sequence[Signal], repeats: set[str]) -> N
 
 def raise_alerts(hub: Hub, signals: Sequence[Signal]) -> bool:
     """Signals that arrive together share a message, holdings first. Returns whether one was sent."""
+    signals = [signal for signal in signals if not is_muted(hub, signal.quote.symbol)]  # they ring if they outlast it
     today = [(signal, level) for signal in signals if signal.level > (level := _reached(hub, signal, 0))]
     if not today:
         return False
     held = set(hub.held)
     fresh = [signal for signal, _ in today if signal.level > _reached(hub, signal, _LASTING.get(signal.family, 0))]
-    fresh = [signal for signal in fresh if not is_muted(hub, signal.quote.symbol)]
     fresh.sort(
         key=lambda signal: (
             signal.quote.symbol not in held,

@@ -30,6 +30,7 @@ from watchdesk.market.clock import end_of, stamp
 from watchdesk.market.errors import BadInput
 from watchdesk.market.instrument import market_of
 from watchdesk.market.proposal import Idea
+from watchdesk.perception.names import Names
 from watchdesk.workspace.fields import duration
 from watchdesk.workspace.staging import first_problem
 
@@ -72,6 +73,14 @@ class Commands:
         site = Site(self.hub.workspace.root, no_network=self.hub.offline)
         if len(words) > _MOST_NAMES:
             raise BadInput(f"Name at most {_MOST_NAMES} at once.")
+        if words[1:]:  # several words may be one company's name
+            names, whole = Names(self.hub.view), " ".join(words)
+            if found := [
+                symbol
+                for symbol in names.mentions(whole)
+                if whole.casefold() in map(str.casefold, names.spellings(symbol))
+            ]:
+                return found[:1]
         return await asyncio.to_thread(lambda: [symbol_of(site, word) for word in words])
 
     def _start(self, job: str, role: str, **payload: Any) -> None:
@@ -109,7 +118,10 @@ class Commands:
         )
         kind, _, name = about["key"].partition("#")[0].partition(":") if about else ("", "", "")
         topic: dict[str, Any] = {"about": name} if kind == "report" else {}
-        if kind == "alert":  # its figures are looked up afresh, and its attribution is quoted if there is one
+        if kind in (
+            "alert",
+            "night",
+        ):  # its figures are looked up afresh, and its attribution is quoted if there is one
             found = self.hub.db.one("SELECT id FROM runs WHERE cause = ? AND report NOT NULL", f"crash:{name}")
             topic = {"about": found and found["id"], "symbols": ((about and about["subject"]) or "").split()}
         self._start(
@@ -187,11 +199,13 @@ class Commands:
         self._offer(self.say("chat_threshold", symbol=symbol), symbol, *(f"alert {size}" for size in _THRESHOLDS))
 
     async def _mute(self, *words: str) -> str:
-        if words == ("off",):
-            watching.mute(self.hub, watching.EVERYTHING, None)
-            return self.say("chat_unmuted")
+        words = tuple(word.lower() if re.fullmatch(r"(?i)off|\d{1,3}[mhd]", word) else word for word in words)
         spans = [word for word in words if re.fullmatch(r"\d{1,3}[mhd]", word)]
-        symbols = await self._symbols(*(word for word in words if word not in spans))
+        symbols = await self._symbols(*(word for word in words if word not in (*spans, "off")))
+        if "off" in words:
+            for name in symbols or [watching.EVERYTHING]:
+                watching.mute(self.hub, name, None)
+            return self.say("chat_unmuted")
         ends = {
             symbol: end_of(calendar(market_of(symbol)).day_of(self.now), ZONES[market_of(symbol)]) for symbol in symbols
         }

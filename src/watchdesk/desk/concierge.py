@@ -1,6 +1,7 @@
 """Takes what the owner writes in the chat. Decisions and /halt act at once; the rest is written down and done in turn."""
 
 import json
+import logging
 import re
 from collections.abc import Callable
 from dataclasses import asdict
@@ -17,6 +18,7 @@ from watchdesk.workspace.database import Row
 PROGRESS_EVERY = timedelta(seconds=15)
 _COMMAND = re.compile(r"[/／](\w+)(?:@\w+)?(?:\s+|$)")
 _IN_GROUPS = ("quote", "ask")
+log = logging.getLogger(__name__)
 
 
 def read_command(incoming: Incoming) -> tuple[str, str]:
@@ -38,17 +40,16 @@ class Concierge:
         name = read_command(incoming)[0]
         if incoming.person != str(owner) or (incoming.group and incoming.altered):
             return
-        if not incoming.group and (
-            incoming.altered
-            or incoming.file
-            or (name not in COMMANDS if incoming.button else name == "ask" and hub.replies.is_decision(incoming))
-        ):
+        decides = name not in COMMANDS if incoming.button else name == "ask" and hub.replies.is_decision(incoming)
+        if not incoming.group and (decides or incoming.file):
             hub.replies.hear(incoming, owner)
             return
         with hub.db.writing():
             if not hub.db.add("updates", id=incoming.id, at=stamp(hub.clock.now())):
                 return
-            if name in ("halt", "resume") and not incoming.group:
+            if incoming.altered:  # the words may be another person's
+                self._reply(incoming, hub.voice.say("chat_altered"))
+            elif name in ("halt", "resume") and not incoming.group:
                 self._reply(incoming, hub.voice.explain(hub.gate.halt(name == "halt")))
             else:
                 hub.db.add("heard", id=incoming.id, body=json.dumps(asdict(incoming)))
@@ -64,9 +65,11 @@ class Concierge:
                 text = await self._answer(incoming)
             except DeskError as error:
                 text = hub.voice.say("group_failed") if incoming.group else str(error)
-            except Exception:  # the lane reports it, and one message must not block the next
-                hub.db.run("DELETE FROM heard WHERE id = ?", incoming.id)
-                raise
+            except Exception as error:  # one message must not block the next
+                log.exception("A command failed")
+                text = hub.voice.say(
+                    "group_failed" if incoming.group else "chat_failed", cause=f"{type(error).__name__}: {error}"
+                )
             with hub.db.writing():
                 if text:
                     self._reply(incoming, text)

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable, Iterator
 from datetime import datetime
 
+from watchdesk.action.quiet import quiet_until
 from watchdesk.action.relay import notify, queue
 from watchdesk.cognition.roles import BRIEFS
 from watchdesk.desk.hub import Hub
@@ -32,7 +33,7 @@ class Relay:
                 self._spawn(self._deliver(row))
 
     def next_due(self, now: datetime) -> datetime | None:
-        return min((moment(row["due"]) for row in self._heads()), default=None)
+        return min(filter(None, (self._quiet_until(), *(moment(row["due"]) for row in self._heads()))), default=None)
 
     def _heads(self) -> list[Row]:
         sql = (
@@ -47,10 +48,22 @@ class Relay:
                 self.hub.db.note("relayed:alerts", None)
             return
         with self.hub.db.writing():
+            if not (quiet := self._quiet_until()):
+                sql = "UPDATE relayed SET status = 'waiting', at = ? WHERE status = 'held'"
+                self.hub.db.run(sql, stamp(self.hub.clock.now()))
             for kind, key, private, text in self._news(self._since("outbox"), self._since("alerts")):
                 for name, channel in channels.items():
                     if text and kind in channel.send and channel.private == private:
                         queue(self.hub.outbox, name, key, kind, text, private=private)
+                        if quiet and private and not self.hub.db.value("SELECT wakes FROM outbox WHERE key = ?", key):
+                            self.hub.db.run(
+                                "UPDATE relayed SET status = 'held' WHERE channel = ? AND key = ?", name, key
+                            )
+
+    def _quiet_until(self) -> datetime | None:
+        """A private channel is the owner's own phone."""
+        settings = self.hub.config.settings
+        return quiet_until(self.hub.clock.now().astimezone(settings.zone), settings.telegram.quiet)
 
     def _since(self, table: str) -> list[Row]:
         db, key = self.hub.db, f"relayed:{table}"
@@ -78,7 +91,8 @@ class Relay:
             row["symbol"]: row
             for row in sorted(alerts, key=lambda row: row["change"] or 0)
             if row["kind"] == "fall" and row["rang"]
-            if row["symbol"] in hub.config.watchlist or parse(row["symbol"]).kind == "index"
+            if (row["symbol"] in hub.config.watchlist and row["change"] <= -hub.config.settings.sentinel.fall)
+            or parse(row["symbol"]).kind == "index"
         }
         if moves:
             text = "\n".join(hub.voice.say("alert_public", **row) for row in moves.values())

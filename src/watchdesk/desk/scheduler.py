@@ -105,6 +105,8 @@ class Scheduler:
 
     def job_of(self, row: Row) -> Job | None:
         """A skill run by hand has no entry in schedules.yaml, and brings its own."""
+        if json.loads(row["payload"]).get("group"):
+            return Job(role="guest", skill=row["job"], when=OWNER)
         if job := self.hub.config.jobs.get(row["job"]):
             return job
         if row["job"] == POLL:

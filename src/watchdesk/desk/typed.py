@@ -10,7 +10,11 @@ LONGEST_QUESTION = 8000
 def read_size(text: str) -> dict[str, Any]:
     """Shares, or a target weight such as 5%."""
     try:
-        return {"weight": float(text[:-1]) / 100} if text.endswith("%") else {"quantity": int(text.replace(",", ""))}
+        return (
+            {"weight": float(text[:-1]) / 100}
+            if text.endswith("%")
+            else {"quantity": int(text.replace(",", "").removesuffix("股"))}
+        )
     except ValueError:
         raise BadInput(f"{text!r} is not a number of shares, or a weight such as 5%.") from None
 

@@ -45,10 +45,9 @@ def set_level(hub: Hub, symbol: str, **values: float | None) -> None:
 
 
 def mute(hub: Hub, symbol: str, until: datetime | None) -> None:
-    """None ends every mute."""
-    if until:
-        hub.db.note(f"mute:{symbol}", stamp(until))
-    else:
+    """None ends the mute, and for EVERYTHING each stock's too."""
+    hub.db.note(f"mute:{symbol}", stamp(until) if until else None)
+    if not until and symbol == EVERYTHING:
         hub.db.run("DELETE FROM notes WHERE key GLOB 'mute:*'")
 
 

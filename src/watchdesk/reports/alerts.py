@@ -1,18 +1,16 @@
 """The text of a price alert."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from watchdesk.market.instrument import parse
-from watchdesk.market.money import to_price
 from watchdesk.perception.detectors import Signal
 from watchdesk.reports.voice import Voice
-from watchdesk.trading.account import Holdings
 
 MOST_LINES = 15
 
 
 def describe_signals(
-    voice: Voice, signals: Sequence[Signal], held: Collection[str], repeats: Collection[str], holdings: Holdings
+    voice: Voice, signals: Sequence[Signal], held: Collection[str], repeats: Collection[str], results: Mapping[str, int]
 ) -> str:
     """A line for each instrument, in the order given: holdings, then the watchlist, then indices."""
     grouped: dict[str, list[Signal]] = {}
@@ -36,8 +34,7 @@ def describe_signals(
         tags += [
             voice.say(tag) for tag, names in (("tag_held", held), ("tag_further", repeats)) if quote.symbol in names
         ]
-        if quote.prev_close and (position := holdings.positions.get(quote.symbol)) and not quote.suspended:
-            result = position.worth(to_price(quote.price)) - position.worth(to_price(quote.prev_close))
+        if result := results.get(quote.symbol):
             code = "tag_your_loss" if result < 0 else "tag_your_gain"
             tags.append(voice.say(code, currency=parse(quote.symbol).currency, amount=abs(result)))
         lines.append(

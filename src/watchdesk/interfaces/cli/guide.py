@@ -27,7 +27,7 @@ from watchdesk.market.errors import BadInput, DeskError
 from watchdesk.reports.voice import catalogue
 from watchdesk.workspace.amending import change_setting
 from watchdesk.workspace.secrets import conceal, load_secrets, redact, store_secrets
-from watchdesk.workspace.settings import ModelSettings, Telegram
+from watchdesk.workspace.settings import ModelSettings, Telegram, load_settings
 from watchdesk.workspace.yamlfile import Document
 
 _VENDORS: dict[str, dict[str, Any]] = {
@@ -63,7 +63,7 @@ class Guide:
         return Site(self.root, options.as_of, options.offline)
 
     def run(self) -> None:
-        self.site.settings
+        load_settings(self.site.workspace)  # a broken file is named before any question
         print(f"Setting up {self.root}\nEnter takes what is in brackets, or skips. You can run init again at any time.")
         for step in (self.language, self.watchlist, self.model, self.bot, self.holdings):
             self._until_done(step)

@@ -253,7 +253,7 @@ left_out: "Not supported, and left out of {account}: {rows:list}"
 below_floor: "The price of {price:price} is below the floor of {floor:price}."
 outside_entry: "The price of {price:price} is outside the entry range."
 halted: Trading is halted.
-halt_on: "⏹ Halted: no new order will be placed, stop losses included. Orders already at a broker stand. To go on: watchdesk resume"
+halt_on: "⏹ Halted: no new order will be placed, stop losses included. Orders already at a broker stand. To go on: /resume (watchdesk resume)"
 halt_off: Trading is resumed. Each order still needs your confirmation.
 cash_unknown: "The {currency} cash of {account} is not known. Give it with: watchdesk portfolio cash {currency} AMOUNT"
 nothing_to_trade: "That weight leaves no legal quantity to trade, with the holdings and cash that there are."
@@ -877,3 +877,5 @@ chat_allowed: "{name:text} may now call {host:text}."
 chat_revoked: "That permission of {name:text} is withdrawn."
 chat_conflict: "That contradicts what is in memory:"
 chat_cost: "Today: ${today:.2f} of ${budget:g}. The last 30 days: ${month:.2f}, in {calls:,} calls."
+chat_failed: "That failed, and was not done: {cause:text}"
+chat_altered: I do not act on a forwarded or edited message. Send it as a new one.

@@ -317,7 +317,7 @@ left_out: "{account} 中以下品种不受支持，未计入：{rows:list}"
 below_floor: "现价 {price:price} 已低于底价 {floor:price}。"
 outside_entry: "现价 {price:price} 不在入场区间内。"
 halted: 交易已暂停。
-halt_on: "⏹ 已暂停：不会再下任何新单，止损单也不例外。已在券商处的委托不受影响。恢复：watchdesk resume"
+halt_on: "⏹ 已暂停：不会再下任何新单，止损单也不例外。已在券商处的委托不受影响。恢复：/resume (watchdesk resume)"
 halt_off: 交易已恢复。每笔委托仍需你确认。
 cash_unknown: "不知道 {account} 的 {currency} 现金余额。请告知：watchdesk portfolio cash {currency} 金额"
 nothing_to_trade: 按现有持仓和现金，该目标仓位凑不出可交易的数量。
@@ -949,3 +949,5 @@ chat_allowed: "{name:text} 现在可以访问 {host:text}。"
 chat_revoked: "已收回 {name:text} 的该项权限。"
 chat_conflict: "这与已有的记忆矛盾："
 chat_cost: "今日 ${today:.2f}，预算 ${budget:g}。近 30 天 ${month:.2f}，共 {calls:,} 次调用。"
+chat_failed: "操作失败，未执行：{cause:text}"
+chat_altered: 转发或编辑过的消息不会被执行，请重新发送。
