@@ -14,7 +14,8 @@ demo: install
 	$(BIN)/watchdesk demo
 
 test: install
-	$(BIN)/pytest -q -n auto
+	$(BIN)/python -m compileall -q src tests
+	$(BIN)/pytest -q -n $$(($$(getconf _NPROCESSORS_ONLN) + 1)) --dist worksteal
 
 lint: install
 	$(BIN)/ruff check .

@@ -119,6 +119,8 @@ class TelegramServer(Server):
             return refusal(401, "Unauthorized")
         if answer := self.intercept(method, form):
             return answer
+        if method == "getMe":
+            return {"ok": True, "result": {"id": BOT, "is_bot": True, "first_name": "desk", "username": "desk_bot"}}
         if method == "getUpdates":
             return {"ok": True, "result": self._poll(int(form.get("offset", 0)))}
         if len(form.get("text", "").encode("utf-16-le")) > 2 * 4096:

@@ -6,7 +6,7 @@ from datetime import time
 
 import pytest
 from harness import at
-from servers import BOT, HANG, OWNER
+from servers import HANG, OWNER
 from test_gate import propose, states
 from test_telegram import connected
 
@@ -201,8 +201,6 @@ def test_long_work_can_be_stopped_and_delays_no_confirmation(bench, telegram, mo
 
 
 def test_in_a_group_it_speaks_only_when_named_and_knows_nothing_of_the_owner(bench, telegram, model, talk):
-    me = {"ok": True, "result": {"id": BOT, "is_bot": True, "first_name": "desk", "username": "desk_bot"}}
-    telegram.intercept = lambda method, form: me if method == "getMe" else None
     bench.hold(OTHER, 1300)
     bench.use_model(model)
     bench.write("memory/MEMORY.md", "- My secret thesis\n")

@@ -124,6 +124,14 @@ class GateMachine(RuleBasedStateMachine):
             )
         )
 
+    @rule(symbol=st.sampled_from(SYMBOLS), change=st.sampled_from([0.03, 0]), key=st.integers(31, 60))
+    def trade_in_one_go(self, symbol, change, key):
+        self.propose(symbol, "buy", 1, key)
+        if self.questions():
+            self.approve(0, by_button=True)
+        self.move(symbol, change)
+        self.wait(31)
+
     @precondition(lambda self: self.updates)
     @rule(which=st.integers(0, 9))
     def deliver_again(self, which):

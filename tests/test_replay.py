@@ -143,7 +143,7 @@ def trade_by_reply(bench, telegram, model, provider, start, end):
     assert past.rows("SELECT shares FROM ledger WHERE kind = 'buy' AND account = 'paper'") == [(1000,)]
     assert all(text.startswith("REPLAY") for text in telegram.texts)
     assert telegram.find("Filled")
-    assert b"Morning brief" in telegram.sent[1]["form"]["document"]
+    assert b"Morning brief" in next(each["form"]["document"] for each in telegram.sent if "document" in each["form"])
     assert bench.json("portfolio")["positions"] == []
 
 

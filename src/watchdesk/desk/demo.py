@@ -14,6 +14,7 @@ import pandas as pd
 import yaml
 
 from watchdesk.action.channel import Console, Letter
+from watchdesk.cognition.skills import BUNDLED
 from watchdesk.desk import requests
 from watchdesk.desk.daemon import Daemon
 from watchdesk.desk.hub import Event, Hub
@@ -146,8 +147,9 @@ def run_demo(folder: Path, language: str, listener: Callable[[Event], None], sho
     write_atomically(marker, json.dumps({"home": ".", "start": stamp(START), "demo": True}))
     write_atomically(folder / "watchdesk.yaml", SETTINGS.format(language=language))
     jobs = yaml.safe_load((DEFAULTS / "schedules.yaml").read_bytes())["jobs"]
+    unscheduled = {name: {"enabled": False} for name in BUNDLED}  # the made-up market has nothing for the other skills
     write_atomically(
-        folder / "schedules.yaml", yaml.safe_dump({"jobs": {name: jobs[name] for name in JOBS}}, sort_keys=False)
+        folder / "schedules.yaml", yaml.safe_dump({"jobs": unscheduled | {name: jobs[name] for name in JOBS}})
     )
     workspace, clock = Workspace.at(folder), SetClock(START)
     with holding(workspace.lock(), f"A demo is already running in {folder}."):

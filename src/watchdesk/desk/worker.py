@@ -102,6 +102,8 @@ def _preload(assignment: Assignment) -> None:
     catalogue(assignment.settings.language)
     for market in assignment.followed_markets:
         calendar(market)
+    if assignment.settings.telegram.owner_id:
+        import_module("watchdesk.reports.charts")
     for tier in assignment.settings.models.tiers:
         import_module(f"{tier.provider}.resources")
 

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from filelock import FileLock
 from sqlite_utils import Database, Migrations
 
 from watchdesk.market.errors import DeskError
@@ -77,7 +78,9 @@ def _open(path: Path, migrations: Migrations, *, durable: bool = False) -> Db:
     # The analyst team's threads share connections, one thread at a time.
     connection = sqlite3.connect(path, timeout=60, isolation_level=None, check_same_thread=False)
     db = Db(connection, execute_plugins=False)
-    connection.execute("PRAGMA journal_mode = WAL")
+    if db.value("PRAGMA journal_mode") != "wal":
+        with FileLock(path.parent / "creating.lock"):  # SQLite fails one of two processes that switch at once
+            connection.execute("PRAGMA journal_mode = WAL")
     connection.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
     known = {migration.name for migration in migrations._migrations}
     applied = {migration.name for migration in migrations.applied(db)}

@@ -199,7 +199,7 @@ class Guide:
             return
         path = Path(answer.strip("'\"").replace("\\ ", " ")).expanduser()  # as a terminal writes a dragged file
         with TemporaryDirectory() as scratch:
-            if not os.path.exists(path):
+            if not os.path.exists(path):  # noqa: PTH110 (Path.exists raises on a long typed list)
                 rows = [row.rsplit(maxsplit=2) for row in re.split("[;；]", answer) if row.strip()]
                 if any(len(row) != 3 for row in rows):
                     raise BadInput("That is neither a file nor a list of code, shares and cost.")
