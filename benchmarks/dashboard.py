@@ -21,16 +21,16 @@ DETAILS = {"report": "reports", "backtest": "backtests", "proposal": "proposals"
 
 
 def drive(page, url, folder):
-    base = url.partition("/?")[0]
+    base = url.partition("?")[0]
     page.on("console", lambda message: print("console:", message.text, message.location["url"]))
     page.goto(url)
-    page.goto(f"{base}/chat")
+    page.goto(f"{base}chat")
     page.fill("textarea", "600519")
     page.click("form button")
     page.wait_for_selector(".answer")
-    paths = {name: f"/{name}" for name in MENU} | {"memory": "/memory?q=600519"}
+    paths = {name: name for name in MENU} | {"memory": "memory?q=600519"}
     for name, listing in DETAILS.items():
-        page.goto(f"{base}/{listing}")
+        page.goto(f"{base}{listing}")
         paths[name] = page.locator("td a").nth(int(name == "report")).get_attribute("href")  # past the chat's answer
     for name, path in paths.items():
         times = []

@@ -33,7 +33,7 @@ def browsing(bench, as_of=NOW):
     thread.start()
     base = dashboard.address.partition("/?")[0]
     try:
-        with httpx.Client(base_url=base, headers={"Origin": base}, follow_redirects=True, timeout=60) as client:
+        with httpx.Client(base_url=base, headers={"Origin": base.rpartition("/")[0]}, follow_redirects=True, timeout=60) as client:
             client.get(dashboard.address)
             yield client
     finally:
@@ -84,8 +84,8 @@ def test_every_link_works_and_outside_text_stays_text(stocked, client, language,
             waiting += [link["href"] for link in soup.select("a") if "days=" not in link["href"]]
             assert not soup.select("script, img, [style], th:empty"), path
     assert seen["/"].h1.text == title
-    assert {f"/{name}" for name in MENU} <= set(seen)
-    assert {"/report", "/proposal", "/memory"} <= {
+    assert set(MENU) <= set(seen)
+    assert {"report", "proposal", "/memory"} <= {
         path.partition("?")[0] for path in seen if HEADLINE in seen[path].text
     }
 
@@ -118,6 +118,7 @@ def test_it_needs_the_token_its_own_host_and_its_own_origin(client):
     assert httpx.post(client.base_url.join("/chat"), cookies=client.cookies, data={"question": "hi"}).status_code == 403
     policy = client.get("/").headers["Content-Security-Policy"]
     assert "default-src 'none'" in policy
+    assert [cookie.path for cookie in client.cookies.jar] == [client.base_url.path] != ["/"]
     assert "unsafe" not in policy
 
 
@@ -186,4 +187,4 @@ def test_the_command_serves_an_empty_workspace(bench):
             time.sleep(0.05)
         url = httpx.URL(json.loads(process.output())["url"])
         assert "HttpOnly" in client.get(url).headers["Set-Cookie"]
-        assert {client.get(url.join(f"/{name}")).status_code for name in MENU} == {200}
+        assert {client.get(url.join(name)).status_code for name in MENU} == {200}

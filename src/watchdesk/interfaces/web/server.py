@@ -41,7 +41,9 @@ class Dashboard:
     def __init__(self, site: Site, port: int) -> None:
         self.site, self.token, self.cookie = site, secrets.token_urlsafe(32), f"watchdesk-{port}"
         self.hosts = {f"{name}:{port}".removesuffix(":80") for name in (HOST, "localhost")}
-        self.address, self.words = f"http://{HOST}:{port}/?token={self.token}", words(site.settings.language)
+        # Browsers send a cookie to every port of a host, so this one is tied to a path that no other server knows.
+        self.root = f"/{secrets.token_hex(8)}/"
+        self.address, self.words = f"http://{HOST}:{port}{self.root}?token={self.token}", words(site.settings.language)
         conceal([self.token])
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -60,10 +62,10 @@ class Dashboard:
         if not secrets.compare_digest((offered or request.cookies.get(self.cookie, "")).encode(), self.token.encode()):
             return PlainTextResponse(self.words["no_token"], 401)
         if offered:  # trade it for a cookie, so that it leaves the address bar
-            response = RedirectResponse("/", 303)
-            response.set_cookie(self.cookie, self.token, httponly=True, samesite="strict")
+            response = RedirectResponse(self.root, 303)
+            response.set_cookie(self.cookie, self.token, path=self.root, httponly=True, samesite="strict")
             return response
-        if not reads and (request.method, request.scope["path"]) != ("POST", "/chat"):
+        if not reads and (request.method, request.scope["path"]) != ("POST", f"{self.root}chat"):
             return PlainTextResponse(self.words["cannot_approve"], 405, {"Allow": "GET, HEAD"})
         return None
 
@@ -74,14 +76,12 @@ class Dashboard:
                 return PlainTextResponse(self.words["too_long"], 413)
         form = dict(parse_qsl(body.decode(errors="replace"))) if request.method == "POST" else None
         return await run_in_threadpool(
-            self._respond, request.scope["path"][1:] or "today", dict(request.query_params), form
+            self._respond, request.scope["path"].removeprefix(self.root) or "today", dict(request.query_params), form
         )
 
     def _respond(self, name: str, query: dict[str, str], form: dict[str, str] | None) -> Response:
         if name == "style.css":
             return Response(STYLE, media_type="text/css")
-        if name == "favicon.ico":
-            return Response(status_code=204)
         try:
             # A fresh site for each request sees edited settings, and how far a replay has got.
             return self._page(Desk(replace(self.site)), name, query, form)
@@ -101,7 +101,7 @@ class Dashboard:
             raise NoData(self.words["not_found"])
         values = getattr(pages, page)() if form is None else pages.ask(form.get("question", ""))
         if values is None:
-            return RedirectResponse("/chat", 303)
+            return RedirectResponse("chat", 303)
         if name == page:
             return HTMLResponse(
                 redact(
