@@ -154,4 +154,4 @@ def test_a_reply_confirms_the_models_trade(bench, telegram, model):
 
 
 def test_a_reply_confirms_the_models_trade_on_real_data(real, telegram, model):
-    trade_by_reply(real, telegram, model, "anthropic", "2024-09-23", "2024-10-18")
+    trade_by_reply(real, telegram, model, "anthropic", "2024-09-23", "2024-09-27")

@@ -33,7 +33,9 @@ def browsing(bench, as_of=NOW):
     thread.start()
     base = dashboard.address.partition("/?")[0]
     try:
-        with httpx.Client(base_url=base, headers={"Origin": base.rpartition("/")[0]}, follow_redirects=True, timeout=60) as client:
+        with httpx.Client(
+            base_url=base, headers={"Origin": base.rpartition("/")[0]}, follow_redirects=True, timeout=60
+        ) as client:
             client.get(dashboard.address)
             yield client
     finally:
@@ -85,9 +87,7 @@ def test_every_link_works_and_outside_text_stays_text(stocked, client, language,
             assert not soup.select("script, img, [style], th:empty"), path
     assert seen["/"].h1.text == title
     assert set(MENU) <= set(seen)
-    assert {"report", "proposal", "/memory"} <= {
-        path.partition("?")[0] for path in seen if HEADLINE in seen[path].text
-    }
+    assert {"report", "proposal", "/memory"} <= {path.partition("?")[0] for path in seen if HEADLINE in seen[path].text}
 
 
 def test_a_number_opens_its_source_and_the_chart_has_alerts_and_trades(client):

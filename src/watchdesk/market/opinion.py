@@ -3,9 +3,9 @@
 import math
 from dataclasses import dataclass, field
 from datetime import date, datetime
-from typing import Any, Literal, get_args
+from typing import Annotated, Any, Literal, get_args
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from watchdesk.market.proposal import Fraction, Level
 from watchdesk.market.report import CITATION
@@ -54,7 +54,7 @@ class Card(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     instrument: str
-    direction: Direction
+    direction: Annotated[Direction, BeforeValidator(lambda text: str(text).strip().lower())]
     logic: str
     day: date
     close: Level

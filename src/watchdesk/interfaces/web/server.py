@@ -82,6 +82,8 @@ class Dashboard:
     def _respond(self, name: str, query: dict[str, str], form: dict[str, str] | None) -> Response:
         if name == "style.css":
             return Response(STYLE, media_type="text/css")
+        if name == "favicon.ico":
+            return Response(status_code=204)
         try:
             # A fresh site for each request sees edited settings, and how far a replay has got.
             return self._page(Desk(replace(self.site)), name, query, form)
