@@ -35,6 +35,7 @@ def _shared_options_first(arguments: list[str]) -> list[str]:
 
 
 def main() -> None:
+    app.registered_commands.sort(key=lambda command: command.callback.__module__ != running.__name__)  # demo leads
     try:
         app(_shared_options_first(sys.argv[1:]), prog_name="watchdesk")
     except BrokenPipeError:
