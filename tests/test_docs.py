@@ -1,13 +1,15 @@
-"""The docs' settings load, their commands parse, and their links lead somewhere."""
+"""The docs' settings load, their commands run, and their links lead somewhere."""
 
+import os
 import re
 import shlex
 from pathlib import Path
 
 import pytest
 import typer
+from teamwork import price_rows
 
-from watchdesk.interfaces.cli import _shared_options_first, app
+from watchdesk.interfaces.cli import app
 from watchdesk.trading.limits import Limits
 from watchdesk.workspace.yamlfile import Document
 
@@ -27,13 +29,25 @@ def test_each_yaml_block_loads(bench, text):
     assert bench.hub().config != before or files.get(first) == "risk"  # the limits shown may be the defaults
 
 
-@pytest.mark.parametrize("line", [line for line in LINES if "[" not in line])
-def test_each_command_parses(line):
-    command, words = PROGRAM, _shared_options_first(shlex.split(line, comments=True))
-    while hasattr(command, "commands") and (name := next((word for word in words if word in command.commands), None)):
-        command, words = command.commands[name], words[words.index(name) + 1 :]
-    assert command is not PROGRAM
-    assert not command.make_context("watchdesk", words).args
+def test_each_command_runs(bench, monkeypatch, tmp_path):
+    """In order, offline, on made-up prices, with a home folder and a service manager of its own."""
+    for program in ("systemctl", "launchctl", "loginctl"):
+        bench.write(f"bin/{program}", "#!/bin/sh\n").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{bench.root / 'bin'}{os.pathsep}{os.environ['PATH']}")
+    monkeypatch.delenv("XDG_CONFIG_HOME", raising=False)
+    for name, value in {"HOME": tmp_path, "WATCHDESK_OFFLINE": 1, "EXAMPLE_KEY": "not-a-real-key"}.items():
+        monkeypatch.setenv(name, str(value))
+    bench.put("bars", price_rows("600519.SH", count=130, end="2023-06-30"))
+    bench.configure(watchlist=["600519"])
+    bench.write("mine.py", "symbols()")
+    bench.write("skills/my-skill/SKILL.md", "# My skill\nSay it.")
+    bench.write("memory/MEMORY.md", "- Thesis [agent]: Tea sells <!-- id=3fa9c1 by=agent waits= -->\n")
+    lines = dict.fromkeys(tuple(shlex.split(line, comments=True)) for line in LINES if "[" not in line)
+    assert len(lines) > 10
+    for words in lines:
+        # A trade needs a current price.
+        clock = ("--as-of", "2023-06-30") if words[0] == "propose" else ()
+        bench.cli(*clock, *(word.replace("~", str(tmp_path)) for word in words), cwd=bench.root)
 
 
 def test_the_command_tables_and_the_prose_name_real_commands():

@@ -41,7 +41,6 @@ class Outbox:
         kind: Kind,
         text: str,
         *,
-        attachment: str | None = None,
         subject: str | None = None,
         buttons: Sequence[str] = (),
         chat: str | None = None,
@@ -57,8 +56,6 @@ class Outbox:
             for index, part in enumerate(earlier):
                 self.db.add("outbox", key=f"{key}#{index}", text=part, **common)
             self.db.add("outbox", key=key, text=last, subject=subject, buttons=json.dumps(buttons), **common)
-            if attachment:
-                self.attach(f"{key}#file", kind, attachment, wakes=wakes)
 
     def attach(self, key: str, kind: Kind, path: str, *, wakes: bool = False) -> None:
         self.db.add("outbox", key=key, at=stamp(self.clock.now()), kind=kind, text="", attachment=path, wakes=wakes)
